@@ -1,0 +1,1 @@
+"""Protocols, folds, runs, recovery, stored results and executors."""

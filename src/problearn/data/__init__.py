@@ -1,0 +1,1 @@
+"""Datasets, the table reader, the public datasets and task simulation."""

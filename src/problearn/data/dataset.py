@@ -1,0 +1,158 @@
+"""Trials held as flat arrays with offsets, and the settings of the task behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from problearn.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is known of how the outcomes were generated.
+
+    Attributes
+    ----------
+    hazard
+        The chance of a change on each trial, or None if it is not known.
+    low, high
+        The range of the hidden probability.
+    """
+
+    hazard: float | None = None
+    low: float = 0.0
+    high: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.hazard is not None and not 0 <= self.hazard <= 1:
+            raise InputError(f"The hazard is {self.hazard}. Give a probability from 0 to 1.")
+        if not 0 <= self.low < self.high <= 1:
+            raise InputError(
+                f"The probability range is {self.low} to {self.high}. "
+                "Give two increasing numbers from 0 to 1, such as 0.1,0.9."
+            )
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges ``start .. start + length - 1``, joined into one index array."""
+    ends = np.cumsum(lengths)
+    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each of several joined pieces starts, followed by where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Every trial of a cohort, ordered by subject, session and trial.
+
+    Attributes
+    ----------
+    subjects, sessions
+        Labels as typed: one for each subject, and one for each session of each subject.
+    subject_offsets : (subjects + 1,) int64
+        Where each subject starts among the sessions.
+    session_offsets : (sessions + 1,) int64
+        Where each session starts among the trials.
+    trial : (trials,) int64
+        Trial numbers as given.
+    outcome : (trials,) float64
+        0 or 1.
+    estimate : (trials,) float64
+        The report given after the row's outcome; NaN where there is none.
+    true_probability : (trials,) float64 or None
+    groups
+        A label for each subject, or None.
+    timing
+        A sentence that states the timing used, and whether the data were enough to check it.
+    notes
+        Sentences that a reader of the results should see, such as who was left out.
+    """
+
+    name: str
+    subjects: tuple[str, ...]
+    sessions: tuple[str, ...]
+    subject_offsets: np.ndarray
+    session_offsets: np.ndarray
+    trial: np.ndarray
+    outcome: np.ndarray
+    estimate: np.ndarray
+    true_probability: np.ndarray | None = None
+    groups: tuple[str, ...] | None = None
+    task: Task = Task()
+    timing: str = ""
+    citation: str = ""
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.name!r}: {len(self.subjects)} subjects, "
+            f"{len(self.sessions)} sessions, {len(self.outcome)} trials>"
+        )
+
+    @property
+    def subject_trial_offsets(self) -> np.ndarray:
+        """Where each subject starts among the trials."""
+        return self.session_offsets[self.subject_offsets]
+
+    def subject_of_trial(self) -> np.ndarray:
+        """The index of each trial's subject."""
+        counts = np.diff(self.subject_trial_offsets)
+        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    def session_of_trial(self) -> np.ndarray:
+        """The index of each trial's session, among all sessions."""
+        counts = np.diff(self.session_offsets)
+        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    def select(self, subjects: Sequence[int] | np.ndarray) -> Dataset:
+        """The subjects at these indices, in this order."""
+        chosen = np.asarray(subjects, dtype=np.int64)
+        starts = self.subject_offsets[chosen]
+        counts = self.subject_offsets[chosen + 1] - starts
+        sessions = spans(starts, counts)
+        lengths = self.session_offsets[sessions + 1] - self.session_offsets[sessions]
+        rows = spans(self.session_offsets[sessions], lengths)
+        return replace(
+            self,
+            subjects=tuple(self.subjects[index] for index in chosen),
+            sessions=tuple(self.sessions[index] for index in sessions),
+            subject_offsets=offsets_of(counts),
+            session_offsets=offsets_of(lengths),
+            trial=self.trial[rows],
+            outcome=self.outcome[rows],
+            estimate=self.estimate[rows],
+            true_probability=None if self.true_probability is None else self.true_probability[rows],
+            groups=None if self.groups is None else tuple(self.groups[index] for index in chosen),
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a trial, in the columns that `read_table` reads."""
+        import pandas as pd
+
+        def labels(values: tuple[str, ...], index: np.ndarray) -> pd.Index:
+            return pd.Index(values, dtype="str").take(index)
+
+        subject = self.subject_of_trial()
+        columns = {
+            "subject": labels(self.subjects, subject),
+            "session": labels(self.sessions, self.session_of_trial()),
+            "trial": self.trial,
+            "outcome": self.outcome.astype(np.int8),
+            "estimate": self.estimate,
+        }
+        if self.true_probability is not None:
+            columns["true_probability"] = self.true_probability
+        if self.groups is not None:
+            columns["group"] = labels(self.groups, subject)
+        return pd.DataFrame(columns)

@@ -1,0 +1,1 @@
+"""Compiled evaluation and the optimisers. Knows no model by name."""

@@ -1,0 +1,39 @@
+"""Keeping users' labels as text in spreadsheets and file names."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from problearn.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A signed plain number is safe: a spreadsheet shows it and runs nothing.
+_FORMULA = re.compile(r"(?![+-]\d+([.,]\d*)?([eE][+-]?\d+)?$)(\s*[=+\-@]|[\t\r])")
+
+
+def _defused(label: object) -> object:
+    return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else label
+
+
+def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True) -> None:
+    """Write floats in full, and put an apostrophe before any label that would run as a formula."""
+    if isinstance(target, Path):
+        with replacing(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
+            write_csv(frame, stream, header=header)
+        return
+    safe = frame.rename(columns=_defused)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        if any(_defused(label) is not label for label in safe[name].unique()):
+            safe[name] = safe[name].map(_defused)
+    safe.to_csv(target, index=False, header=header, lineterminator="\n")
+
+
+def file_stem(label: str) -> str:
+    """A portable file name for a label. Labels that differ, if only in case, get different names."""
+    stem = re.sub(r"[^a-z0-9_+-]+", "_", label.lower()).strip("_+-")[:60]
+    return stem if stem == label else f"{stem}_{hashlib.sha256(label.encode()).hexdigest()[:8]}"
