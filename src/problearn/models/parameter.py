@@ -26,6 +26,8 @@ class Parameter:
         A few words for listings and reports.
     plausible
         The range that simulations draw from. By default, the bounds.
+    smooth
+        False if the estimates move in steps as it changes, so that the search needs no gradient.
 
     Examples
     --------
@@ -39,6 +41,7 @@ class Parameter:
     log: bool = False
     meaning: str = ""
     plausible: tuple[float, float] | None = None
+    smooth: bool = True
 
     def __post_init__(self) -> None:
         bounds = f"The bounds {self.low!r} to {self.high!r}"

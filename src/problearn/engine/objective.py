@@ -1,0 +1,204 @@
+"""Squared errors, fold by fold, for a batch of subjects.
+
+One pass at a parameter set gives the error of every fold, and so of every training set. Folds
+are kept apart until a caller adds up the ones that it trains on, so none can leak into another.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from problearn.data.dataset import Dataset, spans
+from problearn.engine.codegen import JOB, Layout
+from problearn.engine.kernel import Kernel, register_width
+from problearn.engine.program import MAX_SESSION_VALUES, Program, Step, blocks, unroll
+from problearn.engine.recurrence import Assembly
+from problearn.engine.symbols import where
+
+
+class Stretches:
+    """Runs of trials that share a session and a fold, leaving out sessions that are in no fold."""
+
+    def __init__(self, dataset: Dataset, folds: np.ndarray) -> None:
+        offsets = dataset.session_offsets
+        edges = np.union1d(offsets, np.flatnonzero(np.diff(folds)) + 1)
+        used = folds[edges[:-1]] > 0
+        self.first, self.length = edges[:-1][used], np.diff(edges)[used]
+        self.fold = folds[self.first].astype(np.int64)
+        self.session = np.searchsorted(offsets, self.first, side="right") - 1
+        self.subject = np.searchsorted(dataset.subject_offsets, self.session, side="right") - 1
+        self.position = self.first - offsets[self.session]
+
+
+class Objective:
+    """A program's errors on some subjects' reports.
+
+    Parameters
+    ----------
+    folds : (trials,)
+        The fold of each trial, from 1. A whole session may be in none, marked 0.
+
+    Attributes
+    ----------
+    counts : (folds + 1, subjects)
+        How many reports each fold holds. Row 0 is empty here and in every result.
+    """
+
+    def __init__(self, program: Program, dataset: Dataset, folds: np.ndarray) -> None:
+        self.program, self.dataset = program, dataset
+        self.stretches = stretches = Stretches(dataset, folds)
+        self._shared = np.column_stack([dataset.outcome, dataset.estimate])
+        reported = np.r_[0, np.cumsum(~np.isnan(dataset.estimate))]
+        self.counts = np.zeros((folds.max() + 1, len(dataset.subjects)), np.int64)
+        reports = reported[stretches.first + stretches.length] - reported[stretches.first]
+        np.add.at(self.counts, (stretches.fold, stretches.subject), reports)
+        columns = {
+            "lane": 0,
+            "trial": stretches.first,
+            "length": stretches.length,
+            "restart": stretches.position == 0,
+            "row": stretches.fold,
+            "position": stretches.position,
+        }
+        self._jobs = np.column_stack(np.broadcast_arrays(*(columns[name] for name in JOB)))
+
+    def errors(
+        self, subjects: np.ndarray, values: np.ndarray, points: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Sums of squared errors, with shape (folds + 1, lanes).
+
+        Parameters
+        ----------
+        subjects : (lanes,)
+            Each lane's subject, in increasing order.
+        values : (parameters, points)
+        points : (lanes,)
+            Each lane's column of `values`. By default, lane i takes column i.
+        """
+        return self._sums(subjects, values, points, ())[:, 0]
+
+    def normal_equations(
+        self, subjects: np.ndarray, values: np.ndarray, moving: Sequence[int], moved: np.ndarray
+    ) -> np.ndarray:
+        """Sums of products of the residual and its changes, with shape (folds + 1, pairs, lanes).
+
+        Change k comes from giving parameter ``moving[k]`` the value ``moved[k]``. The pairs are
+        the lower triangle, row by row, with the residual first.
+        """
+        return self._sums(subjects, np.vstack([values, moved]), None, tuple(moving))
+
+    def _sums(
+        self,
+        subjects: np.ndarray,
+        values: np.ndarray,
+        points: np.ndarray | None,
+        moving: tuple[int, ...],
+    ) -> np.ndarray:
+        program = self.program
+        kernel = _kernel(program.compiled, program.written_parameters, moving, bool(program.written))
+        lanes = blocks(subjects, kernel.width)
+        point = lanes if points is None else points[lanes]
+        # Where each subject's lanes start.
+        edges = np.searchsorted(subjects[lanes], np.arange(len(self.dataset.subjects) + 1))
+        parameters = values.take(point, axis=1)
+        totals = np.zeros((len(self.counts), kernel.outputs, len(lanes)))
+        if program.written:
+            self._run_written(kernel, edges, point, values, parameters, moving, totals)
+        else:
+            every = np.arange(len(self._jobs))
+            kernel(self._job_table(every, edges, kernel.width), parameters, totals, self._shared)
+        if len(lanes) == len(subjects):
+            return totals
+        return totals.take(np.searchsorted(lanes, np.arange(len(subjects))), axis=2)
+
+    def _job_table(self, stretches: np.ndarray, edges: np.ndarray, width: int) -> np.ndarray:
+        """Each of these stretches for each block of its subject's lanes, a block at a time."""
+        subject = self.stretches.subject[stretches]
+        count = (edges[subject + 1] - edges[subject]) // width
+        block = spans(edges[subject] // width, count)
+        order = np.argsort(block, kind="stable")
+        jobs = self._jobs[np.repeat(stretches, count)[order]]
+        jobs[:, JOB.index("lane")] = block[order] * width
+        return jobs
+
+    @cached_property
+    def _sequences(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each distinct sequence of outcomes, with the stretches and the subjects that saw it."""
+        offsets, found = self.dataset.session_offsets, dict[bytes, list[int]]()
+        for stretch, session in enumerate(self.stretches.session):
+            outcomes = self.dataset.outcome[offsets[session] : offsets[session + 1]]
+            found.setdefault(outcomes.tobytes(), []).append(stretch)
+        return [
+            (np.frombuffer(key), np.array(stretches), np.unique(self.stretches.subject[stretches]))
+            for key, stretches in found.items()
+        ]
+
+    def _run_written(
+        self,
+        kernel: Kernel,
+        edges: np.ndarray,
+        point: np.ndarray,
+        values: np.ndarray,
+        parameters: np.ndarray,
+        moving: tuple[int, ...],
+        totals: np.ndarray,
+    ) -> None:
+        """Run the written links once for each sequence and point, and score what they return."""
+        count, written = len(self.program.parameters), self.program.written_parameters
+        variants = np.repeat(values[None, :written], 1 + sum(i < written for i in moving), axis=0)
+        for order, variant in enumerate(variants[1:]):
+            variant[moving[order]] = values[count + order]
+        offsets = np.zeros((2, len(point)), np.int64)
+        for outcomes, stretches, subjects in self._sequences:
+            jobs = self._job_table(stretches, edges, kernel.width)
+            lanes = spans(edges[subjects], edges[subjects + 1] - edges[subjects])
+            size = max(MAX_SESSION_VALUES // (len(outcomes) * len(variants)), 1)
+            parts = [(jobs, lanes)] if len(jobs) else []
+            while parts:
+                jobs, lanes = parts.pop()
+                used = np.zeros(values.shape[1], bool)
+                used[point[lanes]] = True
+                sets = int(used.sum())
+                if sets > size and len(lanes) > kernel.width:
+                    middle = lanes[len(lanes) // kernel.width // 2 * kernel.width]
+                    early = jobs[:, JOB.index("lane")] < middle
+                    parts += [(jobs[early], lanes[lanes < middle]), (jobs[~early], lanes[lanes >= middle])]
+                    continue
+                beliefs = self.program.beliefs(outcomes, np.hstack(list(variants[:, :, used])))
+                beliefs = np.require(beliefs, float, "FW" if beliefs.flags.f_contiguous else "CW")
+                set_step, trial_step = (stride // beliefs.itemsize for stride in beliefs.strides)
+                offsets[0, lanes] = (np.cumsum(used) - 1)[point[lanes]] * set_step
+                streams = beliefs.ravel("K"), offsets, sets * set_step, trial_step
+                kernel(jobs, parameters, totals, self._shared, *streams)
+
+
+@lru_cache(maxsize=256)
+def _kernel(steps: tuple[Step, ...], written: int, moving: tuple[int, ...], fed: bool) -> Kernel:
+    """The kernel for the residual, and for its change as each moving parameter is moved."""
+    assembly = Assembly()
+    leaf = assembly.graph.add
+    count = written + sum(step.parameters for step in steps)
+    outcome, report = leaf("input", 0), leaf("input", 1)
+
+    estimates = []
+    for order, changed in enumerate([None, *moving]):
+        parameters = [
+            leaf("parameter", count + order - 1 if index == changed else index)
+            for index in range(written, count)
+        ]
+        own_stream = changed is not None and changed < written
+        belief = leaf("input", 2 + order * own_stream) if fed else outcome
+        outputs = unroll(assembly, steps, parameters, belief, outcome)
+        estimates.append(outputs[-1][0] if outputs else belief)
+    terms = [estimates[0] - report, *(other - estimates[0] for other in estimates[1:])]
+    terms = [where(report == report, term, 0.0) for term in terms]
+    recurrence = assembly.finish(
+        [term * other for row, term in enumerate(terms) for other in terms[: row + 1]]
+    )
+    # A recurrence waits on its own last step, so several registers of lanes advance together.
+    registers = REGISTERS[len(moving)]
+    return Kernel(recurrence, Layout(registers * register_width(), shared=2, summed=True))
+
+
+REGISTERS = [4, 2] + [1] * 100

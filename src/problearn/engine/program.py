@@ -1,0 +1,189 @@
+"""A model made ready to evaluate: what can be compiled is, and the rest runs as written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from problearn.data.dataset import Task, offsets_of, spans
+from problearn.engine.codegen import JOB, Layout
+from problearn.engine.interpreter import interpret
+from problearn.engine.kernel import Kernel, register_width
+from problearn.engine.recurrence import Assembly, Recurrence
+from problearn.engine.symbols import Symbol
+from problearn.models.chain import Link
+from problearn.models.parameter import Parameter
+
+#: The most numbers that one call to a model of whole sessions is asked for.
+MAX_SESSION_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Step:
+    """A compiled link, and how many parameters it takes."""
+
+    recurrence: Recurrence
+    parameters: int
+
+
+def unroll(
+    assembly: Assembly,
+    steps: Sequence[Step],
+    parameters: Sequence[Symbol],
+    belief: Symbol,
+    outcome: Symbol,
+) -> list[list[Symbol]]:
+    """Each step's outputs, with each estimate passed on as the next step's belief."""
+    outputs = []
+    for step in steps:
+        own, parameters = parameters[: step.parameters], parameters[step.parameters :]
+        outputs.append(assembly.include(step.recurrence, own, [belief, outcome]))
+        belief = outputs[-1][0]
+    return outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """A chain of links for one task: first those that run as written, then the compiled ones.
+
+    Attributes
+    ----------
+    latents
+        The names of the exported variables.
+    slow_because
+        Why the model runs in Python's interpreter, if it does.
+    """
+
+    name: str
+    parameters: Mapping[str, Parameter]
+    latents: Sequence[str]
+    task: Task
+    written: tuple[Link, ...]
+    compiled: tuple[Step, ...]
+    slow_because: str = ""
+
+    def __getstate__(self) -> dict[str, object]:
+        """Machine code stays behind when a program is sent to another process."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def written_parameters(self) -> int:
+        """How many of the parameters belong to the links that run as written."""
+        return sum(len(link.parameters) for link in self.written)
+
+    def beliefs(self, outcomes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What the written links hand on for one session, with shape (sets, trials)."""
+        return interpret(self.written, self.task, outcomes, values, latents=False)[-1][0]
+
+    def trajectories(
+        self,
+        outcomes: np.ndarray,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        values: np.ndarray,
+        latents: bool = False,
+    ) -> np.ndarray:
+        """Run sessions, each at parameters of its own.
+
+        Parameters
+        ----------
+        outcomes : (trials,) float64
+        starts, lengths : (sessions,) int64
+            Where each session lies in `outcomes`. A session may be listed more than once.
+        values : (parameters, sessions)
+
+        Returns
+        -------
+        (1, sum of lengths), the estimates; with `latents`, a further row for each of those.
+        """
+        kernel = self._latent_kernel if latents else self._estimate_kernel
+        jobs, sessions, offsets, size = _plan(starts.tobytes(), lengths.tobytes(), kernel.width)
+        results = np.empty((kernel.outputs, size))
+        parameters = values[self.written_parameters :].take(sessions, axis=1)
+        if not self.written:
+            kernel(jobs, parameters, results, None, outcomes, offsets)
+            return results
+        streams = self._written_streams(outcomes, starts, lengths, values, latents)
+        kernel(jobs, parameters, results, None, streams, offsets[[1, 1]], size)
+        return results
+
+    def _written_streams(
+        self,
+        outcomes: np.ndarray,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        values: np.ndarray,
+        latents: bool,
+    ) -> np.ndarray:
+        """The outcomes, then every output of the written links, laid out like the results."""
+        count = sum(1 + latents * len(link.latents) for link in self.written)
+        places = offsets_of(lengths)
+        streams = np.empty((1 + count, places[-1]))
+        streams[0] = outcomes[spans(starts, lengths)]
+        by_sequence: dict[bytes, list[int]] = {}
+        for session, (start, length) in enumerate(zip(starts, lengths)):
+            by_sequence.setdefault(outcomes[start : start + length].tobytes(), []).append(session)
+        for key, sessions in by_sequence.items():
+            sequence = np.frombuffer(key)
+            size = max(1, MAX_SESSION_VALUES // len(sequence))
+            for chunk in np.split(sessions, range(size, len(sessions), size)):
+                outputs = interpret(self.written, self.task, sequence, values[:, chunk], latents)
+                rows = spans(places[chunk], lengths[chunk])
+                for stream, output in zip(streams[1:], (each for own in outputs for each in own)):
+                    stream[rows] = output.ravel()
+        return streams
+
+    @cached_property
+    def _estimate_kernel(self) -> Kernel:
+        return self._trajectory_kernel(latents=False)
+
+    @cached_property
+    def _latent_kernel(self) -> Kernel:
+        return self._trajectory_kernel(latents=True)
+
+    def _trajectory_kernel(self, latents: bool) -> Kernel:
+        assembly = Assembly()
+        leaf = assembly.graph.add
+        outcome, count = leaf("input", 0), 1
+        outputs = []
+        for link in self.written:
+            size = 1 + latents * len(link.latents)
+            outputs.append([leaf("input", count + index) for index in range(size)])
+            count += size
+        parameters = [leaf("parameter", index) for index in range(len(self.parameters))]
+        belief = outputs[-1][0] if outputs else outcome
+        outputs += unroll(assembly, self.compiled, parameters, belief, outcome)
+
+        wanted = [outputs[-1][0]]
+        if latents:
+            wanted += outputs[0][:1] if len(outputs) > 1 else []
+            wanted += [symbol for own in outputs for symbol in own[1:]]
+        width = register_width() if latents else 12 if register_width() < 8 else 16
+        return Kernel(assembly.finish(wanted), Layout(width, shared=0, summed=False))
+
+
+def blocks(groups: np.ndarray, width: int) -> np.ndarray:
+    """Indices that cut sorted labels into blocks of one label, filled up by repeating the last."""
+    edges = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1], True])
+    padded = -(-np.diff(edges) // width) * width
+    return np.minimum(spans(edges[:-1], padded), np.repeat(edges[1:] - 1, padded))
+
+
+@lru_cache(maxsize=8)
+def _plan(
+    start_bytes: bytes, length_bytes: bytes, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """Jobs for blocks of equally long sessions; each lane's session and offsets; the total size.
+
+    Remembered, since planning takes longer than a small evaluation.
+    """
+    starts, lengths = (np.frombuffer(each, np.int64) for each in (start_bytes, length_bytes))
+    order = np.argsort(lengths, kind="stable")
+    sessions = order[blocks(lengths[order], width)]
+    places = offsets_of(lengths)
+    jobs = np.zeros((len(sessions) // width, len(JOB)), np.int64)
+    jobs[:, JOB.index("lane")] = np.arange(0, len(sessions), width)
+    jobs[:, JOB.index("length")] = lengths[sessions[::width]]
+    jobs[:, JOB.index("restart")] = 1
+    return jobs, sessions, np.array([starts[sessions], places[sessions]]), int(places[-1])

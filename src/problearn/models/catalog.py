@@ -1,0 +1,201 @@
+"""Finding models: built in, in a file, in an installed package, or given as an object."""
+
+import difflib
+import importlib
+import types
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import TypeAlias
+
+from problearn.errors import InputError, ModelError
+from problearn.models.chain import Chain, Overrides
+from problearn.models.declaration import Declaration, Model, SessionModel, Stage
+from problearn.models.loading import run_file
+from problearn.models.mistakes import explain
+from problearn.models.protocol import Protocol, as_protocol
+
+#: A name, a file or a class; or a tuple of them, which stands for a learner and its stages.
+ModelSpec: TypeAlias = str | Path | type[Declaration] | tuple[str | Path | type[Declaration], ...]
+Models: TypeAlias = ModelSpec | list[ModelSpec]
+
+ENTRY_POINT_GROUP = "problearn.models"
+
+PAPER_MODELS = (
+    "hmm",
+    "hgf",
+    "vkf",
+    "mixture",
+    "reduced_bayes",
+    "reduced_bayes_weighted",
+    "change_point",
+    "pid",
+    "pearce_hall",
+    "delta_rule",
+)
+LEARNERS = (*PAPER_MODELS, "bocpd", "leaky_beta", "hmm_prior", "constant")
+STAGES = ("llo", "lag")
+RECOMMENDED = (
+    *(
+        f"{learner}+{stages}"
+        for learner in ("hmm", "mixture", "delta_rule")
+        for stages in ("lag", "llo+lag")
+    ),
+)
+COLLECTIONS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
+
+
+def resolve(
+    models: Models, protocol: str | Protocol = "standard", overrides: Overrides | None = None
+) -> list[Chain]:
+    """The chains that `models` names, in order and without repeats."""
+    specs = _listed(models)
+    parts = [_split(spec) for spec in specs]
+    # Files and objects come first, so that the rest of the list may use their names.
+    load = cache(run_file)
+    files = {part: _from_file(part, load) for spec in parts for part in spec if _is_file(part)}
+    given = [part for spec in parts for part in spec if not isinstance(part, str)]
+    own = _by_name([*map(_checked, given), *(each for found in files.values() for each in found)])
+
+    def candidates(part: str | type[Declaration], first: bool) -> list[type[Declaration]]:
+        if not isinstance(part, str):
+            return [part]
+        if part not in files:
+            return [own.get(part) or find(part)]
+        suitable = [each for each in files[part] if issubclass(each, Stage) != first]
+        return suitable or files[part]
+
+    chains = {}
+    for spec in parts:
+        if len(specs) > 1 and len(spec) == 1 and _only_stages(files.get(spec[0])):
+            continue
+        for found in product(*(candidates(part, index == 0) for index, part in enumerate(spec))):
+            chain = Chain.of(found, as_protocol(protocol))
+            chains[chain.name] = chain
+    if not chains:
+        raise InputError("No model was named. `problearn models` lists them.")
+    return (overrides or Overrides()).apply(list(chains.values()))
+
+
+def resolve_one(
+    model: ModelSpec, protocol: str | Protocol = "standard", overrides: Overrides | None = None
+) -> Chain:
+    """The one chain that `model` names."""
+    chains = resolve(model, protocol, overrides)
+    if len(chains) > 1:
+        raise InputError(
+            f"{model} names {len(chains)} models ({', '.join(chain.name for chain in chains)}). "
+            "Give one; to pick from a file, write FILE.py:NAME."
+        )
+    return chains[0]
+
+
+def installed() -> list[str]:
+    """The names of the models and stages that installed packages offer."""
+    from importlib.metadata import entry_points
+
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names - {*LEARNERS, *STAGES})
+
+
+def _listed(models: Models) -> list[ModelSpec]:
+    specs: list[ModelSpec] = []
+    for spec in models if isinstance(models, list) else [models]:
+        if isinstance(spec, str) and not _is_file(spec, existing=True):
+            for name in filter(None, map(str.strip, spec.split(","))):
+                specs += COLLECTIONS.get(name, [name])
+        else:
+            specs.append(spec)
+    return specs
+
+
+def _split(spec: ModelSpec) -> list[str | type[Declaration]]:
+    if isinstance(spec, tuple):
+        return [part for each in spec for part in _split(each)]
+    if not isinstance(spec, str | Path):
+        return [spec]
+    pieces = str(spec).split("+")
+    # A file's path may itself hold a +.
+    joined = ("+".join(pieces[:count]) for count in range(len(pieces), 0, -1))
+    first = next((path for path in joined if _is_file(path, existing=True)), pieces[0])
+    return [first, *pieces[first.count("+") + 1 :]]
+
+
+def _file_and_name(text: str) -> tuple[Path, str]:
+    path, marked, name = text.rpartition(".py:")
+    return (Path(f"{path}.py"), name) if marked else (Path(text), "")
+
+
+def _is_file(part: object, existing: bool = False) -> bool:
+    if not isinstance(part, str) or not (part.endswith(".py") or ".py:" in part):
+        return False
+    return not existing or _file_and_name(part)[0].is_file()
+
+
+def _only_stages(found: list[type[Declaration]] | None) -> bool:
+    return found is not None and all(issubclass(each, Stage) for each in found)
+
+
+def _checked(given: object) -> type[Declaration]:
+    if isinstance(given, type) and issubclass(given, Model | SessionModel | Stage):
+        return given
+    raise ModelError(
+        f"{given!r} is not a model. Give a name, a .py file, or a class (not an instance) "
+        "that derives from problearn.Model, SessionModel or Stage."
+    )
+
+
+def _by_name(declarations: Sequence[type[Declaration]]) -> dict[str, type[Declaration]]:
+    named: dict[str, type[Declaration]] = {}
+    for each in declarations:
+        rival = find(each.name) if each.name in (*LEARNERS, *STAGES) else named.get(each.name, each)
+        if rival is not each:
+            raise ModelError(
+                f"Two different models are named {each.name}. Rename the class {each.__name__}, "
+                'or give it a line such as name = "my_model".'
+            )
+        named[each.name] = each
+    return named
+
+
+def _declared_in(module: types.ModuleType) -> list[type[Declaration]]:
+    classes = (value for value in vars(module).values() if isinstance(value, type))
+    return [
+        each
+        for each in dict.fromkeys(classes)
+        if issubclass(each, Declaration)
+        and each.__module__ == module.__name__
+        and not each.__name__.startswith("_")
+    ]
+
+
+def find(name: str) -> type[Declaration]:
+    """The built-in or installed learner or stage with this name."""
+    if name in (*LEARNERS, *STAGES):
+        folder = "stages" if name in STAGES else "learners"
+        return _declared_in(importlib.import_module(f"problearn.models.{folder}.{name}"))[0]
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        try:
+            found = _checked(entry.load())
+        except Exception as error:
+            raise ModelError(f"The installed model {name} does not load: {explain(error)}") from None
+        return found if found.name == name else type(found.__name__, (found,), {"name": name})
+    close = difflib.get_close_matches(name.lower(), [*LEARNERS, *STAGES, *installed()], n=1)
+    raise InputError(
+        f"There is no model named {name!r}. {f'Did you mean {close[0]}? ' if close else ''}"
+        "`problearn models` lists them; a file of your own must end in .py."
+    )
+
+
+def _from_file(text: str, load: Callable[[Path], types.ModuleType]) -> list[type[Declaration]]:
+    path, name = _file_and_name(text)
+    found = _declared_in(load(path.resolve()))
+    chosen = [each for each in found if name in ("", each.name, each.__name__)]
+    if not chosen:
+        raise ModelError(
+            f"{path} declares no model{f' named {name}' if name else ''}. "
+            "A model is a class that derives from problearn.Model."
+        )
+    return chosen

@@ -1,0 +1,183 @@
+"""A learner followed by its response stages, with their bounds and settings decided."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from problearn.data.dataset import Task
+from problearn.errors import InputError, ModelError
+from problearn.models.declaration import Declaration, Setting, Stage
+from problearn.models.parameter import Parameter
+from problearn.models.protocol import Protocol
+from problearn.models.stages.delay import Delay
+
+
+@dataclass(frozen=True)
+class Link:
+    """One learner or stage of a chain."""
+
+    declaration: type[Declaration]
+    parameters: Mapping[str, Parameter]
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, declaration: type[Declaration], protocol: Protocol = Protocol()) -> Link:
+        parameters = declaration.declared(Parameter)
+        settings = {name: item.default for name, item in declaration.declared(Setting).items()}
+        if protocol.equations:
+            settings |= declaration.published.settings
+        if protocol.bounds:
+            for name, (low, high) in declaration.published.bounds.items():
+                if name in parameters:
+                    parameters[name] = replace(parameters[name], low=low, high=high)
+        return cls(declaration, parameters, settings)
+
+    @property
+    def latents(self) -> list[tuple[str, str]]:
+        """The exported variables, each with "before" or "after"."""
+        declared = self.declaration
+        return [(name, when) for when in ("before", "after") for name in getattr(declared, when)]
+
+    @property
+    def summary(self) -> str:
+        return inspect.cleandoc(self.declaration.__doc__ or "").split("\n\n")[0].replace("\n", " ")
+
+    def create(self, values: Iterable[Any], task: Task) -> Any:
+        """An instance for one session, at these values of the parameters."""
+        instance = self.declaration()
+        vars(instance).update(zip(self.parameters, values, strict=True), **self.settings, task=task)
+        return instance
+
+
+@dataclass(frozen=True)
+class Chain:
+    """What is fitted under one name, such as ``hmm+llo+lag``."""
+
+    parts: tuple[str, ...]
+    links: tuple[Link, ...]
+
+    @classmethod
+    def of(cls, declarations: Sequence[type[Declaration]], protocol: Protocol) -> Chain:
+        learner, *stages = declarations
+        parts = tuple(declaration.name for declaration in declarations)
+        if issubclass(learner, Stage):
+            raise ModelError(
+                f"{learner.name} is a response stage. Put a learner first: hmm+{learner.name}."
+            )
+        for stage in stages:
+            if not issubclass(stage, Stage):
+                raise ModelError(
+                    f"In {'+'.join(parts)}, {stage.name} is a learner, and only response stages "
+                    "follow a +. Separate models with commas."
+                )
+        delay = [Delay] if protocol.lag and learner.published.lagged else []
+        return cls(parts, tuple(Link.of(each, protocol) for each in [learner, *delay, *stages]))
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.parts)
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Every link's parameters, in order."""
+        declared = [parameter for link in self.links for parameter in link.parameters.values()]
+        return dict(zip(self._distinct(link.parameters for link in self.links), declared))
+
+    @property
+    def latents(self) -> list[str]:
+        """The columns of exported variables. With stages, the learner's estimate is the first."""
+        names = [[f"{name}_{when}" for name, when in link.latents] for link in self.links]
+        if len(self.links) > 1:
+            names[0].insert(0, "belief_after")
+        return self._distinct(names)
+
+    def _distinct(self, names_by_link: Iterable[Iterable[str]]) -> list[str]:
+        """A name that an earlier link has taken gets its own link's name in front."""
+        taken: list[str] = []
+        for link, names in zip(self.links, names_by_link):
+            for name in names:
+                while name in taken:
+                    name = f"{link.declaration.name}_{name}"
+                taken.append(name)
+        return taken
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Changes to models' declarations.
+
+    A key is ``"hazard"``, for every model that has one, or ``"hmm.hazard"``, where the first part
+    names a learner, a stage or a whole model.
+
+    Attributes
+    ----------
+    fix
+        Parameters to hold at a value.
+    bounds
+        Parameters to search between other bounds.
+    settings
+        Values for a model's `Setting`.
+    """
+
+    fix: Mapping[str, float] = field(default_factory=dict)
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def apply(self, chains: Sequence[Chain]) -> list[Chain]:
+        """The chains with these changes. A key that changes nothing is an error."""
+        limits = {**self.bounds, **{key: (value, value) for key, value in self.fix.items()}}
+        unused = {*limits}, {*self.settings}
+        changed = []
+        for chain in chains:
+            names, links = iter(chain.parameters), []
+            for link in chain.links:
+                parameters, settings = dict(link.parameters), dict(link.settings)
+                for own, name in zip(link.parameters, names):
+                    for key in _keys(chain, link, own, name, limits):
+                        parameters[own] = _bounded(key, parameters[own], *limits[key])
+                        unused[0].discard(key)
+                for own, setting in link.declaration.declared(Setting).items():
+                    for key in _keys(chain, link, own, own, self.settings):
+                        settings[own] = _chosen(key, setting, self.settings[key])
+                        unused[1].discard(key)
+                links.append(Link(link.declaration, parameters, settings))
+            changed.append(Chain(chain.parts, tuple(links)))
+        for kind, keys in zip(("parameter", "setting"), unused):
+            if keys:
+                raise InputError(
+                    f"{min(keys)!r} is not a {kind} of {', '.join(c.name for c in chains)}. "
+                    "`problearn models` lists them."
+                )
+        return changed
+
+
+def _keys(chain: Chain, link: Link, own: str, name: str, given: Mapping[str, Any]) -> list[str]:
+    """The given keys that name this item, the most specific last."""
+    candidates = [name, f"{link.declaration.name}.{own}", f"{chain.name}.{name}"]
+    return [key for key in candidates if key in given]
+
+
+def _bounded(key: str, parameter: Parameter, low: float, high: float) -> Parameter:
+    try:
+        return replace(parameter, low=low, high=high, log=parameter.log and low >= 0)
+    except ModelError as error:
+        raise InputError(f"{key}: {error}") from None
+
+
+def _chosen(key: str, setting: Setting, value: Any) -> Any:
+    """The value as the setting's type, which it may have been written in or as text."""
+    kind, text = type(setting.default), str(value)
+    try:
+        chosen = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        if setting.choices is None or chosen in setting.choices:
+            return chosen
+    except (KeyError, ValueError):
+        pass
+    allowed = setting.choices or f"a value like {setting.default}"
+    if isinstance(allowed, range):
+        allowed = f"a whole number from {allowed[0]} to {allowed[-1]}"
+    raise InputError(f"{key} cannot be {value!r}. Use {allowed}.")

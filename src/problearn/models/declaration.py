@@ -1,0 +1,137 @@
+"""The three things that can be declared: a model, a model of whole sessions, a response stage."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from problearn.data.dataset import Task
+from problearn.errors import ModelError
+from problearn.models.parameter import Parameter
+
+FAMILIES = ("bayesian", "error_driven", "")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A choice that shapes a model and is not fitted, such as the size of a grid."""
+
+    default: bool | int | float | str
+    meaning: str = ""
+    choices: tuple[str, ...] | range | None = None
+
+
+@dataclass(frozen=True)
+class Published:
+    """How the version of a model in Chung & Meyniel's paper differs from the standard one."""
+
+    lagged: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+class Declaration:
+    """What models and stages have in common.
+
+    Class attributes that are a `Parameter` or a `Setting` are plain values on an instance, which
+    is made anew for each session. ``self.task`` is the dataset's `Task`.
+
+    Attributes
+    ----------
+    name
+        By default the class's name in snake case.
+    before, after
+        The names of latent variables to export: those known before the trial's outcome, and
+        those that depend on it.
+    family
+        "bayesian" or "error_driven", to take part in the comparison of families.
+    tracks_volatility
+        Whether the learner can change its pace with the evidence.
+    """
+
+    name: ClassVar[str] = ""
+    citation: ClassVar[str] = ""
+    family: ClassVar[str] = ""
+    tracks_volatility: ClassVar[bool | None] = None
+    before: ClassVar[tuple[str, ...]] = ()
+    after: ClassVar[tuple[str, ...]] = ()
+    published: ClassVar[Published] = Published()
+    task: Task
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            words = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+            cls.name = re.sub(words, "_", cls.__name__).lower()
+        if not isinstance(cls.name, str) or not cls.name or re.search(r"[+,]", cls.name):
+            raise ModelError(f"{cls.__name__} is named {cls.name!r}. Use text without + or ,.")
+        if cls.family not in FAMILIES:
+            raise ModelError(f"{cls.name} has the family {cls.family!r}. Use one of {FAMILIES}.")
+        for timing in ("before", "after"):
+            if isinstance(names := getattr(cls, timing), str):
+                setattr(cls, timing, (names,))
+
+    @classmethod
+    def declared(cls, kind: type | tuple[type, ...]) -> dict[str, Any]:
+        """The class attributes of one kind, inherited ones first, in the order written."""
+        attributes = {name: value for base in cls.__mro__[::-1] for name, value in vars(base).items()}
+        return {name: value for name, value in attributes.items() if isinstance(value, kind)}
+
+
+class Model(Declaration):
+    """A learner that is updated one trial at a time. It is compiled from its plain Python.
+
+    Examples
+    --------
+    >>> class Averager(Model):
+    ...     rate = Parameter(0.001, 1, log=True)
+    ...
+    ...     def start(self):
+    ...         self.estimate = 0.5
+    ...
+    ...     def update(self, outcome):
+    ...         self.estimate += self.rate * (outcome - self.estimate)
+    ...         return self.estimate
+    """
+
+    def start(self) -> None:
+        """Set the state, as attributes, for the start of a session."""
+
+    def update(self, outcome: int) -> float:
+        """Learn from an outcome, 0 or 1, and return the estimate of P(1) after it."""
+        raise NotImplementedError("define update(self, outcome) and return the estimate")
+
+
+class SessionModel(Declaration):
+    """A learner that needs the whole history. It runs as written, a session at a time.
+
+    Attributes
+    ----------
+    vectorized
+        If true, each parameter is an array of shape (sets,), and results have shape (sets, trials).
+    """
+
+    vectorized: ClassVar[bool] = False
+
+    def estimates(self, outcomes: np.ndarray) -> np.ndarray:
+        """The estimate of P(1) after each of one session's outcomes."""
+        raise NotImplementedError("define estimates(self, outcomes) and return one for each trial")
+
+    def latents(self, outcomes: np.ndarray) -> Mapping[str, np.ndarray]:
+        """The variables named in `before` and `after`, each shaped like the estimates."""
+        return {}
+
+
+class Stage(Declaration):
+    """A step from belief to report. It follows any learner and does not feed back into it."""
+
+    def start(self) -> None:
+        """Set the state, as attributes, for the start of a session."""
+
+    def update(self, belief: float, outcome: int) -> float:
+        """Turn the previous step's estimate on this trial into this step's."""
+        raise NotImplementedError("define update(self, belief, outcome) and return the report")
+
+
+__all__ = ["Declaration", "Model", "Parameter", "Published", "SessionModel", "Setting", "Stage"]

@@ -1,0 +1,194 @@
+"""A learner that holds its estimate until the evidence rejects it.
+
+Parameter sets advance together, because on any trial many of them ask for the same odds.
+Beta counts are stored doubled, which makes them whole numbers that can index tables.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numba import njit
+
+from problearn.models.declaration import Parameter, Published, SessionModel, Setting
+
+JEFFREYS = 1  # the doubled count of a Beta(1/2, 1/2) prior
+UNIFORM = 2  # and of Beta(1, 1)
+MEMO_SIZE = 1024
+ESTIMATE, CHANGES, RUN_LENGTH = range(3)
+
+
+class ChangePoint(SessionModel):
+    """Tests its estimate against the evidence, and adds, moves or drops a change to explain it."""
+
+    citation = "Gallistel, Krishan, Liu, Miller & Latham 2014"
+    tracks_volatility = True
+    vectorized = True
+    after = ("changes", "run_length")
+    published = Published(
+        lagged=True,
+        settings={"as_published": True},
+        bounds={"evidence_threshold": (0.01, 2), "odds_threshold": (0.001, 20)},
+    )
+
+    evidence_threshold = Parameter(
+        0.01, 10, log=True, smooth=False, meaning="nats that prompt a test", plausible=(0.1, 2)
+    )
+    odds_threshold = Parameter(
+        1e-3, 100, log=True, smooth=False, meaning="odds that add a change", plausible=(0.5, 20)
+    )
+    as_published = Setting(
+        False, "clip the evidence, round halves to even, and stop 20 trials before the end"
+    )
+
+    def estimates(self, outcomes: np.ndarray) -> np.ndarray:
+        return self.follow(outcomes, ESTIMATE)
+
+    def latents(self, outcomes: np.ndarray) -> Mapping[str, np.ndarray]:
+        return {
+            "changes": self.follow(outcomes, CHANGES),
+            "run_length": self.follow(outcomes, RUN_LENGTH),
+        }
+
+    def follow(self, outcomes: np.ndarray, wanted: int) -> np.ndarray:
+        ones = np.concatenate([[0], np.cumsum(outcomes)]).astype(np.int64)
+        return _follow(
+            ones, self.evidence_threshold, self.odds_threshold, self.as_published, wanted
+        ).T
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _follow(
+    ones: np.ndarray,
+    evidence_thresholds: np.ndarray,
+    odds_thresholds: np.ndarray,
+    as_published: bool,
+    wanted: int,
+) -> np.ndarray:
+    """The wanted variable with shape (trials, sets). `ones[t]` counts the ones up to trial t."""
+    trials, sets = len(ones) - 1, len(evidence_thresholds)
+    result = np.empty((trials, sets))
+    # A count is at most a stored pair plus a window, and doubled.
+    halves = np.arange(4 * trials + 8) / 2
+    log_of, inverse = np.log(halves), 1 / halves
+    n_log_n = halves[::2] * log_of[::2]
+    n_log_n[0] = 0.0
+
+    changes = np.zeros(sets, np.int64)
+    boundaries = np.empty((trials // 2 + 2, sets, 3), np.int32)  # its trial, and its stored pair
+    boundaries[0, :, 0], boundaries[0, :, 1:] = 0, JEFFREYS
+    last = np.zeros(sets, np.int64)
+    a, b = np.full(sets, JEFFREYS), np.full(sets, JEFFREYS)
+    estimate = np.full(sets, 0.5)
+    log_one, log_zero = np.log(estimate), np.log(estimate)
+    never = trials + 1
+    first_test = np.full(sets, never if as_published and trials <= 20 else 1)
+    doubting = np.empty(sets, np.int64)
+    memo_keys, memo = np.full((MEMO_SIZE, 4), -1), np.empty((MEMO_SIZE, 2))
+
+    for t in range(1, trials + 1):
+        count = 0
+        for i in range(sets):
+            n, hits = t - last[i], ones[t] - ones[last[i]]
+            fit = n_log_n[hits] + n_log_n[n - hits] - n_log_n[n]
+            evidence = fit - hits * log_one[i] - (n - hits) * log_zero[i]
+            if as_published and hits * (n - hits) == 0:
+                evidence += 1e-9 * n * (math.log(1e-9) - 1 + _lean(hits, log_one[i], log_zero[i]))
+            doubting[count] = i
+            count += (evidence > evidence_thresholds[i]) & (t >= first_test[i])
+
+        for i in doubting[:count]:
+            k, start = changes[i], last[i]
+            prior_odds = (k + 1) / (t - k)
+            ratio, place = _test(ones, inverse, memo_keys, memo, start, t, a[i], b[i])
+            odds = prior_odds * ratio
+            base_a = base_b = UNIFORM
+            first_test[i] = t + 2
+            added = odds > odds_thresholds[i]
+            if added:
+                start += _nearest(place, as_published)
+                k += 1
+            elif odds < odds_thresholds[i] and k >= 1:
+                start = boundaries[k - 1, i, 0]
+                ratio, place = _test(ones, inverse, memo_keys, memo, start, t, JEFFREYS, JEFFREYS)
+                if prior_odds * ratio < odds_thresholds[i]:
+                    k -= 1
+                    base_a, base_b = boundaries[k, i, 1], boundaries[k, i, 2]
+                else:
+                    start += _nearest(place, as_published)
+            else:
+                first_test[i] = t + 1
+
+            hits = ones[t] - ones[start]
+            a[i], b[i] = base_a + 2 * hits, base_b + 2 * (t - start - hits)
+            changes[i], last[i], boundaries[k, i, 0] = k, start, start
+            if added:
+                boundaries[k, i, 1], boundaries[k, i, 2] = a[i], b[i]
+            estimate[i] = a[i] / (a[i] + b[i])
+            log_one[i] = log_of[a[i]] - log_of[a[i] + b[i]]
+            log_zero[i] = log_of[b[i]] - log_of[a[i] + b[i]]
+            if as_published and trials - start <= 20:
+                first_test[i] = never
+
+        for i in range(sets):
+            if wanted == ESTIMATE:
+                result[t - 1, i] = estimate[i]
+            else:
+                result[t - 1, i] = changes[i] if wanted == CHANGES else t - last[i]
+    return result
+
+
+@njit(inline="always")
+def _lean(hits: int, log_one: float, log_zero: float) -> float:
+    """The log odds that the estimate gives to the only outcome seen in the window."""
+    return log_one - log_zero if hits else log_zero - log_one
+
+
+@njit(inline="always")
+def _nearest(place: float, halves_to_even: bool) -> int:
+    # Exact halves are common in short windows, and rounding must not decide them.
+    up = int(place + 0.5 + 1e-9)
+    return up - 1 if halves_to_even and up % 2 == 1 and up - place > 0.5 - 1e-9 else up
+
+
+@njit(inline="always")
+def _test(
+    ones: np.ndarray,
+    inverse: np.ndarray,
+    memo_keys: np.ndarray,
+    memo: np.ndarray,
+    start: int,
+    t: int,
+    a: int,
+    b: int,
+) -> tuple[float, float]:
+    """The likelihood of a change in (start, t] over that of none, and its mean place there."""
+    slot = (start * 131 + a * 31 + b * 7) & (MEMO_SIZE - 1)
+    if (
+        memo_keys[slot, 0] != t
+        or memo_keys[slot, 1] != start
+        or memo_keys[slot, 2] != a
+        or memo_keys[slot, 3] != b
+    ):
+        # Moving the split back by a trial takes that trial from the left Beta to the right one.
+        left_a = a + 2 * (ones[t] - ones[start])
+        left_b = a + b + 2 * (t - start) - left_a
+        right_a = right_b = JEFFREYS
+        likelihood = unsplit = total = 1.0
+        moment = float(t - start)
+        for split in range(t - 1, start, -1):
+            outcome = ones[split + 1] - ones[split]
+            left_a, left_b = left_a - 2 * outcome, left_b - 2 + 2 * outcome
+            gained = (right_a if outcome else right_b) * inverse[right_a + right_b]
+            lost = (left_a + left_b) * inverse[left_a if outcome else left_b]
+            right_a, right_b = right_a + 2 * outcome, right_b + 2 - 2 * outcome
+            likelihood *= gained * lost / 4
+            total += likelihood
+            moment += (split - start) * likelihood
+            if total > 1e200:
+                likelihood, unsplit = likelihood / total, unsplit / total
+                moment, total = moment / total, 1.0
+        memo_keys[slot, 0], memo_keys[slot, 1] = t, start
+        memo_keys[slot, 2], memo_keys[slot, 3] = a, b
+        memo[slot, 0], memo[slot, 1] = total / unsplit, moment / total
+    return memo[slot, 0], memo[slot, 1]

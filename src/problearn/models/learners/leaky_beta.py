@@ -1,0 +1,29 @@
+import math
+
+from problearn.models.declaration import Model, Parameter
+
+
+class LeakyBeta(Model):
+    """Counts the outcomes under a Beta prior, and forgets them at a fixed rate."""
+
+    citation = "Meyniel, Maheu & Dehaene 2016"
+    tracks_volatility = False
+    after = ("uncertainty",)
+
+    forgetting = Parameter(
+        1e-4, 0.9, log=True, meaning="share of the counts lost each trial", plausible=(0.02, 0.3)
+    )
+    prior_count = Parameter(
+        0.01, 50, log=True, meaning="a in a Beta(a, a) prior", plausible=(0.3, 3)
+    )
+
+    def start(self) -> None:
+        self.ones = self.trials = 0.0
+
+    def update(self, outcome: int) -> float:
+        self.ones = (1 - self.forgetting) * self.ones + outcome
+        self.trials = (1 - self.forgetting) * self.trials + 1
+        total = self.trials + 2 * self.prior_count
+        mean = (self.ones + self.prior_count) / total
+        self.uncertainty = math.sqrt(mean * (1 - mean) / (total + 1))
+        return mean

@@ -1,0 +1,37 @@
+"""Running a user's model file as it is on disk now."""
+
+import hashlib
+import sys
+import types
+from pathlib import Path
+
+from problearn.errors import InputError, ModelError
+from problearn.models.mistakes import explain, is_library
+
+
+def run_file(path: Path) -> types.ModuleType:
+    """Run the file as a module that may import its neighbours.
+
+    Neither it nor they stay imported or leave bytecode, so that the next call sees any edit, and
+    so that worker processes are sent their code and not their names.
+    """
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}. Check the path.")
+    module = types.ModuleType(f"model_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    imported, dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.modules[module.__name__], sys.dont_write_bytecode = module, True
+    sys.path.append(str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    except Exception as error:
+        raise ModelError(f"{path.name} does not load: {explain(error)}") from None
+    finally:
+        sys.path.remove(str(path.parent))
+        sys.dont_write_bytecode = dont_write_bytecode
+        for name in set(sys.modules) - imported:
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            neighbour = Path(file).is_relative_to(path.parent) and not is_library(file)
+            if neighbour and name.partition(".")[0] != "problearn":
+                del sys.modules[name]
+    return module

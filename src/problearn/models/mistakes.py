@@ -1,0 +1,31 @@
+"""Describing an exception in a model's code by the line that its author wrote."""
+
+import sysconfig
+import traceback
+from pathlib import Path
+
+import problearn
+
+_OURS = str(Path(problearn.__file__).parent)
+_LIBRARIES = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
+
+
+def is_library(filename: str) -> bool:
+    """Whether a source file belongs to Python or to an installed package."""
+    return filename.startswith((*_LIBRARIES, "<frozen")) or "site-packages" in Path(filename).parts
+
+
+def explain(error: BaseException) -> str:
+    """The error's cause, and the innermost line of the user's own code that led to it."""
+    if isinstance(error, SyntaxError):
+        return f"{error.msg} ({Path(error.filename or '').name}, line {error.lineno})"
+    # Compilers append pages of their own workings to the first lines of a message.
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Failed in")]
+    cause = ": ".join([type(error).__name__, *lines[:1]])
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_OURS)]
+    own = [frame for frame in frames if not is_library(frame.filename)] or frames[:1]
+    if not own:
+        return cause
+    frame = own[-1]
+    source = f": {frame.line}" if frame.line else ""
+    return f"{cause} ({Path(frame.filename).name}, line {frame.lineno}{source})"
