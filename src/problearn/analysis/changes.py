@@ -1,0 +1,211 @@
+"""What estimates do around a change in the hidden probability."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from problearn.analysis.inference import over_subjects
+from problearn.analysis.inputs import Unavailable, batches, dataset_of, ranked_errors
+from problearn.benchmark.results import Run
+from problearn.data.dataset import Dataset
+
+# The `source` of rows that describe the subjects and not a model.
+REPORTS = "subjects' reports"
+BEFORE = 5
+# Below this prediction error, one step of a slider would pass for an enormous learning rate.
+MIN_PREDICTION_ERROR = 0.01
+_AFTER_SHORT, _AFTER_LONG = 15, 30
+_LONG_RUN = 50
+_MIN_WINDOWS = 4
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """The usable changes of one batch of subjects."""
+
+    subject: np.ndarray
+    changes: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Trials, with a row a window and a column an offset."""
+        return self.changes[:, None] + self.offsets
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Add up the windows of each subject who has any."""
+        firsts = np.flatnonzero(np.diff(self.subject, prepend=-1))
+        return np.add.reduceat(values, firsts, dtype=float)
+
+
+def _windows(data: Dataset) -> list[_Windows]:
+    hidden = data.true_probability
+    if hidden is None:
+        raise Unavailable("This needs the true probability, which the data do not give.")
+    # A new session and an unknown probability end a run of one probability, as a change does.
+    breaks = np.concatenate([[True], hidden[1:] != hidden[:-1], [True]])
+    breaks[data.session_offsets] = True
+    starts = np.flatnonzero(breaks)
+    change = ~np.isin(starts[1:-1], data.session_offsets)
+    known = ~np.isnan(hidden[starts[:-1]])
+    change &= known[:-1] & known[1:]
+    if not change.any():
+        raise Unavailable("The true probability never changes within a session.")
+    long_runs = np.count_nonzero(~np.isnan(hidden)) / np.count_nonzero(known) >= _LONG_RUN
+    after = _AFTER_LONG if long_runs else _AFTER_SHORT
+    lengths = np.diff(starts)
+    changes = starts[1:-1][change & (lengths[:-1] >= BEFORE) & (lengths[1:] > after)]
+    if not len(changes):
+        raise Unavailable(
+            f"No change has {BEFORE} trials before it and {after} after it in the same session "
+            "without another change."
+        )
+    parts = np.split(changes, np.searchsorted(changes, [b.rows.stop for b in batches(data)]))
+    bounds, offsets = data.subject_trial_offsets, np.arange(-BEFORE, after + 1)
+    return [_Windows(np.searchsorted(bounds, p, "right"), p, offsets) for p in parts if len(p)]
+
+
+def _sources(
+    run: Run, data: Dataset, models: Sequence[str] | None
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The reports, then each model's held-out estimates on the trials that have a report."""
+    yield REPORTS, data.estimate
+    missing = np.isnan(data.estimate)
+    for model in ranked_errors(run, data.name).columns if models is None else models:
+        yield model, np.where(missing, np.nan, run.predictions(data.name, model))
+
+
+def _summary(source: str, subjects: pd.DataFrame) -> pd.DataFrame:
+    table = over_subjects(subjects)[["subjects", "mean", "low", "high"]].reset_index()
+    table.insert(0, "source", source)
+    return table
+
+
+def _regress(windows: _Windows, hidden: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    """The old probability's weights and then the new one's, with a row a subject."""
+    estimate = estimates[windows.rows]
+    known = ~np.isnan(estimate)
+    y = np.where(known, estimate, 0.0)
+    old, new = (known * hidden[windows.changes + shift, None] for shift in (-1, 0))
+    count = windows.total(known)
+
+    def scatter(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return windows.total(a * b) - windows.total(a) * windows.total(b) / count
+
+    with np.errstate(all="ignore"):
+        oo, on, nn = scatter(old, old), scatter(old, new), scatter(new, new)
+        oy, ny = scatter(old, y), scatter(new, y)
+        determinant = oo * nn - on**2
+        usable = (count >= _MIN_WINDOWS) & (determinant > 1e-10 * count**2)
+        determinant = np.where(usable, determinant, np.nan)
+    return np.hstack([(nn * oy - on * ny) / determinant, (oo * ny - on * oy) / determinant])
+
+
+def update_weights(run: Run, dataset: str, models: Sequence[str] | None = None) -> pd.DataFrame:
+    """How much estimates reflect the old and the new probability, trial by trial after a change.
+
+    For each subject and offset, estimates are regressed on the two probabilities and a constant.
+    Offset 0 is the first trial drawn from the new probability.
+
+    Parameters
+    ----------
+    models
+        The models to set beside the reports. By default, all that are ranked.
+
+    Returns
+    -------
+    DataFrame
+        ``source, probability, offset, subjects, mean, low, high``: the mean weight of the "old"
+        or "new" probability over subjects, with its 95% interval.
+    """
+    data = dataset_of(run, dataset)
+    windows, hidden = _windows(data), np.asarray(data.true_probability)
+    columns = pd.MultiIndex.from_product(
+        [["old", "new"], windows[0].offsets], names=["probability", "offset"]
+    )
+    tables = []
+    for source, estimates in _sources(run, data, models):
+        weights = np.vstack([_regress(part, hidden, estimates) for part in windows])
+        if source == REPORTS and np.isnan(weights).all():
+            raise Unavailable(
+                f"No subject has reports around {_MIN_WINDOWS} changes whose old and new "
+                "probabilities vary independently, so their weights cannot be told apart."
+            )
+        tables.append(_summary(source, pd.DataFrame(weights, columns=columns)))
+    return pd.concat(tables, ignore_index=True)
+
+
+def crossing_offsets(weights: pd.DataFrame) -> pd.Series:
+    """For each source in `update_weights`, the first offset from 0 on where new outweighs old.
+
+    NaN if that does not happen within the window.
+    """
+    mean = weights[weights["offset"] >= 0].pivot(
+        index=["source", "offset"], columns="probability", values="mean"
+    )
+    passed = mean[mean["new"] > mean["old"]].reset_index()
+    return passed.groupby("source")["offset"].min().reindex(weights["source"].unique())
+
+
+def _rates(windows: _Windows, data: Dataset, estimates: np.ndarray) -> np.ndarray:
+    """Mean learning rates, with a row a subject and a column an offset."""
+    rows = windows.rows
+    previous = estimates[rows - 1].astype(float)
+    previous[np.isin(rows[:, 0], data.session_offsets), 0] = np.nan
+    error = data.outcome[rows] - previous
+    # The margin keeps a slider step of exactly the threshold alike at both ends of the scale.
+    defined = np.abs(error) > MIN_PREDICTION_ERROR + 1e-6
+    rate = (estimates[rows] - previous) / np.where(defined, error, np.nan)
+    with np.errstate(invalid="ignore"):
+        return windows.total(np.nan_to_num(rate)) / windows.total(~np.isnan(rate))
+
+
+def learning_rate_around_changes(
+    run: Run, dataset: str, models: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The apparent learning rate, update over prediction error, around a change.
+
+    Parameters
+    ----------
+    models
+        The models to set beside the reports. By default, all that are ranked.
+
+    Returns
+    -------
+    DataFrame
+        ``source, measure, offset, subjects, mean, low, high``, with 95% intervals over subjects.
+        The measure "baseline" is the rate before the change, "rise" the rate at an offset less
+        the subject's baseline, and "mean rise" its mean over the offsets from 0 to 9.
+    """
+    data = dataset_of(run, dataset)
+    windows = _windows(data)
+    tables = []
+    for source, estimates in _sources(run, data, models):
+        rates = pd.DataFrame(
+            np.vstack([_rates(part, data, estimates) for part in windows]),
+            columns=pd.Index(windows[0].offsets, name="offset"),
+        )
+        baseline = rates.loc[:, :-1].mean(axis=1)
+        rise = rates.sub(baseline, axis=0)
+        overall = pd.DataFrame({"baseline": baseline, "mean rise": rise.loc[:, 0:9].mean(axis=1)})
+        if source == REPORTS and overall["mean rise"].isna().all():
+            raise Unavailable(
+                "No subject has reports on successive trials both before and after a change."
+            )
+        tables.append(_summary(source, rise).assign(measure="rise"))
+        tables.append(_summary(source, overall.rename_axis(columns="measure")))
+    columns = ["source", "measure", "offset", "subjects", "mean", "low", "high"]
+    return pd.concat(tables, ignore_index=True)[columns].astype({"offset": "Int64"})
+
+
+def fixed_pace_model(run: Run, dataset: str) -> str | None:
+    """The ranked model that best shows what a learner does without tracking volatility.
+
+    One with a response stage is preferred, then the delta rule, then the lowest error.
+    """
+    models = [run.models[name] for name in ranked_errors(run, dataset)]
+    fixed = [model for model in models if model.tracks_volatility is False]
+    fixed.sort(key=lambda model: (not model.stages, model.learner != "delta_rule"))
+    return fixed[0].name if fixed else None

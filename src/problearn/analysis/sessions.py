@@ -1,0 +1,85 @@
+"""Held-out fits, session by session."""
+
+import numpy as np
+import pandas as pd
+
+from problearn.analysis.changes import REPORTS
+from problearn.analysis.inputs import Unavailable, batches, mean_by, ranked_errors, subject_index
+from problearn.benchmark.results import Run
+
+TRUE_PROBABILITY = "true probability"
+EXAMPLE_TRIALS = 1000
+_EXAMPLE_MODELS = 3
+
+
+def session_errors(run: Run, dataset: str) -> pd.DataFrame:
+    """Held-out MSE in each ranked subject's first, second, ... session, averaged over subjects.
+
+    It comes from the held-out predictions, so it does not matter how the folds were cut.
+
+    Returns
+    -------
+    DataFrame
+        ``model, session, subjects, mse, sem``. Sessions count from 1 within each subject.
+    """
+    errors = ranked_errors(run, dataset)
+    data = run.datasets[dataset]
+    counts = np.diff(data.subject_offsets)
+    subject = np.repeat(np.arange(len(counts)), counts)
+    number = np.arange(len(subject)) - data.subject_offsets[subject] + 1
+    ranked = subject_index(data).isin(errors.index)[subject]
+    if number[ranked].max() < 2:
+        raise Unavailable("No subject has more than one session.")
+    index = pd.MultiIndex.from_arrays([subject, number], names=["subject", "session"])
+    tables = []
+    for model in errors:
+        predictions = run.predictions(dataset, model)
+        mse = [
+            mean_by(batch.session, batch.residuals(predictions) ** 2, len(batch.subject_of_session))
+            for batch in batches(data)
+        ]
+        by_session = pd.Series(np.concatenate(mse), index)[ranked].groupby("session")
+        tables.append(by_session.agg(subjects="count", mse="mean", sem="sem").assign(model=model))
+    return pd.concat(tables).reset_index()[["model", "session", "subjects", "mse", "sem"]]
+
+
+def example_sessions(run: Run, dataset: str) -> pd.DataFrame:
+    """Sessions chosen by rule, with the held-out estimates of the three best models.
+
+    The subjects are those at the quartiles of the best model's error. Each gives the first
+    session that has the most reports, cut to 1,000 trials from its first report.
+
+    Returns
+    -------
+    DataFrame
+        ``subject, session, trial, outcome, source, estimate``, where a source is a model, the
+        subjects' reports or the true probability.
+    """
+    errors = ranked_errors(run, dataset)
+    data = run.datasets[dataset]
+    by_error = errors.iloc[:, 0].sort_values(kind="stable").index
+    quartiles = np.unique(np.round(np.array([0.25, 0.5, 0.75]) * (len(by_error) - 1)).astype(int))
+    parts = []
+    for label in by_error[quartiles]:
+        subject = data.subjects.index(label)
+        first, stop = data.subject_offsets[subject : subject + 2]
+        bounds = data.session_offsets[first : stop + 1]
+        reported = bounds[0] + np.flatnonzero(~np.isnan(data.estimate[bounds[0] : bounds[-1]]))
+        before = np.searchsorted(reported, bounds)
+        session = int(np.diff(before).argmax())
+        start, end = bounds[session : session + 2]
+        if end - start > EXAMPLE_TRIALS:
+            start = reported[before[session]]
+        rows = np.arange(start, min(end, start + EXAMPLE_TRIALS))
+        labels = {"subject": label, "session": data.sessions[first + session]}
+        parts.append(pd.DataFrame(labels | {"trial": data.trial[rows]}, rows))
+    trials = pd.concat(parts)
+    rows = trials.index.to_numpy()
+    sources = {REPORTS: data.estimate[rows]}
+    if data.true_probability is not None:
+        sources[TRUE_PROBABILITY] = data.true_probability[rows]
+    for model in errors.columns[:_EXAMPLE_MODELS]:
+        sources[model] = run.predictions(dataset, model)[rows]
+    trials["outcome"] = data.outcome[rows].astype(int)
+    tables = [trials.assign(source=name, estimate=values) for name, values in sources.items()]
+    return pd.concat(tables, ignore_index=True)
