@@ -1,0 +1,91 @@
+"""Turning users' labels and our numbers into text for pages and figures."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from numbers import Integral, Real
+
+import pandas as pd
+from matplotlib import font_manager
+
+from problearn.data.dataset import Dataset
+
+_FALLBACK_FONTS = (
+    "Noto Sans CJK JP",
+    "Hiragino Sans",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+    "WenQuanYi Zen Hei",
+)
+
+
+@cache
+def font_families() -> list[str]:
+    """Matplotlib's own font, then the installed fonts that cover further scripts."""
+    installed = set(font_manager.get_font_names())
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
+
+
+@cache
+def _drawable(character: str) -> bool:
+    fonts = (font_manager.FontProperties(family=[name]) for name in font_families())
+    paths = map(font_manager.findfont, fonts)
+    return character.isprintable() and any(
+        font_manager.get_font(path).get_char_index(ord(character)) for path in paths
+    )
+
+
+def literal(label: str, limit: int = 36) -> str:
+    """A label that Matplotlib draws as typed, shortened in the middle to `limit` characters.
+
+    A character that no installed font has is spelt as its code point, because empty boxes would
+    make different labels look alike.
+    """
+    text = "".join(c if _drawable(c) else f"[{ord(c):X}]" for c in label)
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
+    # Dollar signs would start mathematics, and legends skip a label that starts with "_".
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def dataset_title(dataset: Dataset) -> str:
+    """A dataset's name, marked if its reports are simulated."""
+    marked = dataset.simulated and dataset.name != "simulated"
+    return f"{dataset.name} (simulated)" if marked else dataset.name
+
+
+def number(value: object) -> str:
+    """A count in full, any other number to four digits, and a dash for a missing value."""
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    if isinstance(value, Real):
+        text = f"{float(value):#.4g}".rstrip(".") if float(value) else "0"
+        return "−" + text[1:] if text.startswith("-") else text
+    return str(value)
+
+
+def p_value(p: float) -> str:
+    """A p-value to three decimals."""
+    return "–" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_clause(p: float) -> str:
+    """A p-value as it reads in a sentence."""
+    return "no test" if math.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count and its noun, such as "1 subject" or "9,600 subjects"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], limit: int = 40) -> str:
+    """Names joined as in a sentence, with a count in place of those beyond `limit`."""
+    shown = list(names)
+    if len(shown) > limit:
+        shown[limit:] = [f"{len(shown) - limit:,} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)

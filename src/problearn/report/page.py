@@ -1,0 +1,158 @@
+"""One self-contained page, made of sections, with its figures saved beside it."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from problearn.report.folder import FIGURES, replace_files
+from problearn.report.labels import number, p_value
+from problearn.report.style import house_style
+from problearn.text import file_stem, write_csv
+
+PAGE = "report.html"
+MAX_ROWS = 200
+_DPI = 200
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph that stands out: a caution, or why an analysis is absent."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, which is also saved under its name as PNG and PDF, with its numbers as CSV."""
+
+    name: str
+    figure: Figure
+    numbers: pd.DataFrame
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame, of which the page shows the first `MAX_ROWS` rows.
+
+    Attributes
+    ----------
+    headings
+        The columns to show and what to call them; by default all, under their own names.
+        Columns named ``p`` or ``p_*`` are printed as p-values.
+    name
+        If given, the whole frame is saved as CSV under this name.
+    folded
+        Hide the rows until the reader asks for them.
+    """
+
+    caption: str
+    frame: pd.DataFrame
+    headings: Mapping[str, str] | None = None
+    name: str = ""
+    folded: bool = False
+
+
+Block = str | Note | Picture | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its blocks, in order. A string is a paragraph. Nothing is read as markup."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+def _add_file(files: dict[str, bytes], name: str, suffix: str, content: bytes) -> str:
+    path = f"{FIGURES}/{file_stem(name)}.{suffix}"
+    if path in files:
+        raise ValueError(f"Two blocks of the page are named {name!r}.")
+    files[path] = content
+    return path
+
+
+def _add_csv(files: dict[str, bytes], name: str, frame: pd.DataFrame) -> str:
+    stream = io.StringIO()
+    write_csv(frame, stream)
+    return _add_file(files, name, "csv", stream.getvalue().encode())
+
+
+@house_style()
+def _picture_view(picture: Picture, files: dict[str, bytes]) -> dict[str, object]:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    picture.figure.savefig(png, format="png", dpi=_DPI)
+    picture.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    _add_file(files, picture.name, "png", png.getvalue())
+    _add_file(files, picture.name, "pdf", pdf.getvalue())
+    return {
+        "kind": "picture",
+        "caption": picture.caption,
+        "png": base64.b64encode(png.getvalue()).decode(),
+        "inches": picture.figure.get_figwidth(),
+        "stem": _add_csv(files, picture.name, picture.numbers).removesuffix(".csv"),
+    }
+
+
+def _table_view(table: Table, files: dict[str, bytes]) -> dict[str, object]:
+    headings = table.headings or {name: name for name in table.frame}
+    shown = table.frame.head(MAX_ROWS)
+    columns = [
+        map(p_value if str(name).partition("_")[0] == "p" else number, shown[name])
+        for name in headings
+    ]
+    return {
+        "kind": "table",
+        "caption": table.caption,
+        "folded": table.folded,
+        "headings": list(headings.values()),
+        "numeric": [pd.api.types.is_numeric_dtype(shown[name]) for name in headings],
+        "rows": list(zip(*columns, strict=True)),
+        "omitted": len(table.frame) - len(shown),
+        "path": table.name and _add_csv(files, table.name, table.frame),
+    }
+
+
+def _view(block: Block, files: dict[str, bytes]) -> dict[str, object]:
+    """What the template needs of a block. The block's files are added to `files`."""
+    if isinstance(block, Picture):
+        return _picture_view(block, files)
+    if isinstance(block, Table):
+        return _table_view(block, files)
+    if isinstance(block, Note):
+        return {"kind": "note", "text": block.text}
+    return {"kind": "paragraph", "text": block}
+
+
+def write_page(folder: Path, title: str, lead: Sequence[str], sections: Sequence[Section]) -> Path:
+    """Write ``report.html`` and ``figures/`` in a folder, and return the page's path.
+
+    Parameters
+    ----------
+    lead
+        The findings, a paragraph each, which open the page.
+
+    Raises
+    ------
+    InputError
+        If a file that this function did not write has a name that it needs.
+    """
+    files: dict[str, bytes] = {}
+    views = [(part.title, [_view(block, files) for block in part.blocks]) for part in sections]
+    template = jinja2.Template(
+        resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    paragraphs = [lead] if isinstance(lead, str) else lead
+    files[PAGE] = template.render(title=title, lead=paragraphs, sections=views).encode()
+    replace_files(folder, files)
+    return folder / PAGE

@@ -1,0 +1,171 @@
+"""The look of every figure: fonts, a fixed layout in inches, and one style a model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+
+from problearn.report.labels import font_families, literal
+
+# Narrow enough to read on a phone, and to sit two or three abreast on a desktop.
+WIDTH = 4.6
+FONT_SIZE = 9
+ROW_HEIGHT = 0.2
+INK, GREY, PALE = "#1a1a1a", "#777777", "#dddddd"
+_LEGEND_ROW = 0.19
+
+_RC = {
+    "font.size": FONT_SIZE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": FONT_SIZE,
+    "axes.titley": 1.0,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+# Hues from Okabe & Ito's and Paul Tol's palettes. No palette keeps this many apart for every
+# reader, so each learner also has its own marker.
+_BUILT_IN = {
+    "hmm": ("#0072b2", "o"),
+    "hgf": ("#009e73", "s"),
+    "vkf": ("#56b4e9", "D"),
+    "mixture": ("#d55e00", "^"),
+    "reduced_bayes": ("#332288", "v"),
+    "reduced_bayes_weighted": ("#aa4499", "<"),
+    "change_point": ("#999933", ">"),
+    "pid": ("#e69f00", "P"),
+    "pearce_hall": ("#882255", "X"),
+    "delta_rule": ("#cc79a7", "p"),
+    "bocpd": ("#44aa99", "h"),
+    "leaky_beta": ("#117733", "d"),
+    "hmm_prior": ("#6699cc", "*"),
+    "constant": ("#888888", "8"),
+}
+_SPARE_COLOURS = ("#ee3377", "#004488", "#997700", "#33bbee", "#663333", "#ee7733", "#225555")
+_SPARE_MARKERS = ("s", "^", "D", "o", "v", "P")
+_COMMON_STAGES = ("", "llo+lag", "lag", "llo")
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (7, 2)), (0, (3, 1, 1, 1, 1, 1)))
+_FILLS = ("full", "none", "left", "bottom", "right", "top")
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our Matplotlib settings in place of the user's, as a `with` block or a decorator."""
+    with matplotlib.style.context(["default", _RC | {"font.family": font_families()}]):
+        yield
+
+
+def model_styles(models: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Keywords for `Axes.plot`, for each of a run's model names.
+
+    The learner sets the colour and marker, and its stages the dashes and the marker's fill.
+    Built-in learners look the same in every run.
+    """
+    parts = {name: name.partition("+")[::2] for name in models}
+    others = sorted({learner for learner, _ in parts.values()} - set(_BUILT_IN))
+    looks = _BUILT_IN | {
+        learner: (_SPARE_COLOURS[i % len(_SPARE_COLOURS)], _SPARE_MARKERS[i % len(_SPARE_MARKERS)])
+        for i, learner in enumerate(others)
+    }
+    variants = [*_COMMON_STAGES, *sorted({s for _, s in parts.values()} - set(_COMMON_STAGES))]
+    styles = {}
+    for name, (learner, stages) in parts.items():
+        variant = variants.index(stages) % len(_FILLS)
+        styles[name] = {
+            "color": looks[learner][0],
+            "marker": looks[learner][1],
+            "linestyle": _DASHES[variant],
+            "fillstyle": _FILLS[variant],
+            "markerfacecoloralt": "white",
+        }
+    return styles
+
+
+def text_width(labels: Iterable[str]) -> float:
+    """The width in inches of the widest of some labels that `literal` has prepared."""
+    font = FontProperties(family=font_families(), size=FONT_SIZE)
+    widths = (text_to_path.get_text_width_height_descent(text, font, False)[0] for text in labels)
+    return max(widths, default=0) / 72
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A figure whose axes are placed in inches, which spares Matplotlib's slow layout passes."""
+
+    figure: Figure
+    top: float
+
+    @classmethod
+    def create(
+        cls,
+        title: str,
+        height: float,
+        legend: Mapping[str, Mapping[str, Any]] | None = None,
+        width: float = WIDTH,
+    ) -> "Sheet":
+        """A figure with a title, `height` inches for axes and their labels, and a legend below.
+
+        The legend maps labels to the keywords of their lines.
+        """
+        legend = legend or {}
+        labels = [literal(label) for label in legend]
+        columns = max(1, min(len(labels), int(width / (text_width(labels) + 0.55))))
+        rows = -(-len(labels) // columns)
+        top = height + rows * _LEGEND_ROW + 0.1 * bool(rows)
+        figure = Figure((width, top + 0.3))
+        heading = literal(title, int(width * 11))
+        figure.text(0.08 / width, (top + 0.1) / (top + 0.3), heading, size=FONT_SIZE + 1.5)
+        if legend:
+            handles = [Line2D([], [], **style) for style in legend.values()]
+            figure.legend(
+                handles,
+                labels,
+                loc="lower center",
+                ncols=columns,
+                borderaxespad=0.1,
+                columnspacing=1.2,
+                handlelength=2.4,
+                handletextpad=0.5,
+                labelspacing=0.4,
+            )
+        return cls(figure, top)
+
+    def axes(self, left: float, down: float, width: float, height: float) -> Axes:
+        """Axes `left` inches from the figure's edge and `down` inches below its title."""
+        across, up = self.figure.get_size_inches()
+        bottom = self.top - down - height
+        axes = self.figure.add_axes((left / across, bottom / up, width / across, height / up))
+        axes.locator_params(nbins=4)
+        # Placing the labels here saves measuring every tick label at each drawing.
+        axes.xaxis.set_label_coords(0.5, -0.26 / height)
+        axes.yaxis.set_label_coords(-(left - 0.2) / width, 0.5)
+        return axes
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Make rows 0, 1, .. run downward, with labels that `literal` has prepared, if any."""
+    axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
+    for row, label in enumerate(labels):
+        axes.text(-0.02, row, label, transform=axes.get_yaxis_transform(), ha="right", va="center")
+
+
+def thinned(values: pd.Series, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points for a strip of subjects: at most 200 values, evenly spaced in rank, and heights."""
+    ordered = np.sort(values.dropna())
+    ranks = np.linspace(0, len(ordered) - 1, min(len(ordered), 200)).round().astype(int)
+    # Steps of the golden ratio scatter neighbours without random numbers.
+    return ordered[ranks], row + 0.6 * ((0.5 + 0.618034 * np.arange(len(ranks))) % 1 - 0.5)

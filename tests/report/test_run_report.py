@@ -1,0 +1,178 @@
+import html
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from analysis.synthetic import MODELS, RATE, make_dataset, make_model, make_run
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import problearn
+from problearn.benchmark.results import Settings
+from problearn.data.dataset import Task
+from problearn.report.methods import methods_paragraph
+from problearn.report.run_report import write_report
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+LABELS = ("<b>", "$x_$", "../a", "=1+1", "学习者", "_hidden")
+BROWSER_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A written report in which every label is awkward."""
+    data = make_dataset(
+        "../<b>$x_$",
+        lengths=[(150,) * 4] * 6,
+        groups=LABELS[:3] * 2,
+        simulated=True,
+        timing="Timing <b>as stated</b>.",
+        notes=("A note on the data.",),
+    )
+    models = MODELS | {
+        name: (0.4 + 0.05 * index, make_model(name, parameters={name: RATE}))
+        for index, name in enumerate(LABELS)
+    }
+    folder = tmp_path_factory.mktemp("awkward") / "run"
+    data = replace(data, subjects=LABELS)
+    run = make_run(data, models, folder, {"hmm": ["<b>"]}, notes=("A note on the run.",))
+    write_report(run)
+    return run
+
+
+def text_of(page):
+    return html.unescape(re.sub(r"<[^>]*>", " ", page.read_text(encoding="utf-8")))
+
+
+def test_labels_stay_text_and_files_stay_in_the_folder(awkward):
+    page = awkward.folder / "report.html"
+    assert "<b>" not in page.read_text(encoding="utf-8")
+    for expected in (*LABELS, "A note on the data.", "A note on the run.", "Timing <b>as stated"):
+        assert expected in text_of(page)
+    assert list(awkward.folder.parent.iterdir()) == [awkward.folder]
+    for file in (awkward.folder / "figures").iterdir():
+        assert re.fullmatch(r"[a-z0-9_+-]+\.(png|pdf|csv)", file.name)
+
+
+def test_exclusions_and_simulation_are_stated(awkward):
+    text = text_of(awkward.folder / "report.html")
+    assert "Not ranked: 1 subject." in text
+    assert "invalid held-out trajectory" in text
+    assert text.count("../<b>$x_$") == text.count("../<b>$x_$ (simulated)")
+    for file in awkward.folder.glob("figures/*.csv"):
+        assert pd.read_csv(file)["dataset"].str.endswith("(simulated)").all()
+
+
+@pytest.mark.parametrize("name", [name for name in problearn.__all__ if name.startswith("plot_")])
+def test_public_figures_draw_with_their_text_inside(name):
+    plot = getattr(problearn, name)
+    if not plot.__module__.endswith(
+        ("comparison_figures", "behaviour_figures", "parameter_figures")
+    ):
+        pytest.skip("not a figure of a run's report")
+    long = "reduced_bayes_weighted+llo+lag"
+    models = MODELS | {long: (0.25, make_model(long)), "$x_$": (0.22, make_model("$x_$"))}
+    datasets = [
+        make_dataset(simulated=True),
+        make_dataset("slow", hazard=0.005, subjects=2, simulated=True),
+    ]
+    run = make_run(datasets, models)
+    figure = plot(run) if name == "plot_hmm_advantage" else plot(run, "lab")
+    figure.draw_without_rendering()
+    texts = [*figure.texts, *(text for legend in figure.legends for text in legend.findobj(Text))]
+    for axes in figure.axes:
+        texts += [*axes.texts, axes.title, axes.xaxis.label, axes.yaxis.label]
+    texts = [text for text in texts if text.get_text()]
+    assert any("lab (simulated)" in text.get_text() for text in texts)
+    for text in texts:
+        corners = text.get_window_extent().corners()
+        assert figure.bbox.padded(1).count_contains(corners) == 4, text
+    for legend in figure.legends:
+        assert not legend.get_window_extent().count_overlaps([axes.bbox for axes in figure.axes])
+
+
+@pytest.mark.parametrize("width", [360, 1400])
+def test_the_page_in_a_browser(awkward, width):
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    browsers = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if not (executable := next(browsers, None)):
+        pytest.skip("needs Chromium on PATH")
+    address = (awkward.folder / "report.html").as_uri()
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=executable, args=BROWSER_FLAGS)
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        requests, messages = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: messages.append(message.text))
+        page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) >= 8
+        assert min(widths) > 0
+        assert page.locator("b, script").count() == 0
+        assert "<b>" in page.inner_text("h1")
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert not messages
+
+
+def hidden(values):
+    return {"data": {"true_probability": values}}
+
+
+NO_PARAMETERS = {"constant": (0.0, make_model("constant", parameters={}))}
+EVERYONE = [f"s{index}" for index in range(6)]
+CASES = {
+    "one subject": ({"data": {"subjects": 1}}, "one subject cannot show a winner"),
+    "one bare model": ({"models": NO_PARAMETERS}, "No model has a fitted parameter"),
+    "one session": ({"data": {"lengths": (600,)}}, "No subject has more than one session"),
+    "ragged": ({"data": {"lengths": [(1, 75, 999), (999,), (75, 1)]}}, "contiguous blocks"),
+    "sparse": ({"data": {"missing": 0.95}}, "No subject has reports"),
+    "noise-free": ({"data": {"noise": 0}}, "hmm predicts the reports best"),
+    "no probability": (hidden(None), "needs the true probability"),
+    "no change": (hidden(np.full(3600, 0.3)), "never changes"),
+    "all change": (hidden(np.linspace(0, 1, 3600)), "without another change"),
+    "no hazard": ({"data": {"task": Task()}}, "needs the task's hazard"),
+    "flat reports": ({"data": {"estimate": np.zeros(3600)}}, "Mean r = –"),
+    "one group": ({"data": {"groups": ("a",) * 6}}, "needs two groups"),
+    "a model fails": ({"failed": {"hmm": EVERYONE}}, "Not ranked: 1 model."),
+    "all fail": ({"failed": dict.fromkeys(MODELS, EVERYONE)}, "there is no ranking"),
+    "twins": ({"models": MODELS | {"twin": (0.2, make_model("twin"))}}, "ties with twin"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_analysis_without_its_inputs_says_so(case, tmp_path, monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # drawing is tested above
+    options, expected = CASES[case]
+    data = make_dataset(**options.get("data", {}))
+    text = text_of(
+        write_report(make_run(data, options.get("models"), tmp_path, options.get("failed")))
+    )
+    assert expected in text
+    assert not re.search(r"\b(nan|None)\b", text)
+
+
+def test_the_methods_follow_the_settings():
+    run = make_run(make_dataset())
+    usual = methods_paragraph(run)
+    other = methods_paragraph(
+        replace(run, settings=Settings("published", 7, "powell", "5", "group"))
+    )
+    for phrase in ("standard protocol", "Levenberg", "one session at a time", "seed 0"):
+        assert phrase in usual
+        assert phrase not in other
+    for phrase in ("published protocol", "Powell", "5 folds", "not quite independent", "seed 7"):
+        assert phrase in other
+        assert phrase not in usual
