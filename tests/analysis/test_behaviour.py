@@ -69,7 +69,7 @@ def windows_by_loop(data):
                 for u in range(t - 5, t + 16):
                     before = y[u - 1] if u else np.nan
                     rate = (
-                        (y[u] - before) / (x[u] - before) if abs(x[u] - before) > 0.01 else np.nan
+                        (y[u] - before) / (x[u] - before) if abs(x[u] - before) > 0.05 else np.nan
                     )
                     found.append((subject, u - t, p[t - 1], p[t], y[u], rate))
     return pd.DataFrame(found, columns=["subject", "offset", "old", "new", "estimate", "rate"])

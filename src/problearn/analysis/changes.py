@@ -14,8 +14,8 @@ from problearn.data.dataset import Dataset
 # The `source` of rows that describe the subjects and not a model.
 REPORTS = "subjects' reports"
 BEFORE = 5
-# Below this prediction error, one step of a slider would pass for an enormous learning rate.
-MIN_PREDICTION_ERROR = 0.01
+# Below this prediction error, a few moves of the slider pass for rates that swamp the mean.
+MIN_PREDICTION_ERROR = 0.05
 _AFTER_SHORT, _AFTER_LONG = 15, 30
 _LONG_RUN = 50
 _MIN_WINDOWS = 4
@@ -149,21 +149,26 @@ def crossing_offsets(weights: pd.DataFrame) -> pd.Series:
     return passed.groupby("source")["offset"].min().reindex(weights["source"].unique())
 
 
-def _rates(windows: _Windows, data: Dataset, estimates: np.ndarray) -> np.ndarray:
+def _rates(windows: _Windows, data: Dataset, estimates: np.ndarray, min_error: float) -> np.ndarray:
     """Mean learning rates, with a row a subject and a column an offset."""
     rows = windows.rows
     previous = estimates[rows - 1].astype(float)
-    previous[np.isin(rows[:, 0], data.session_offsets), 0] = np.nan
+    first, starts = rows[:, 0], data.session_offsets
+    previous[starts[np.searchsorted(starts, first)] == first, 0] = np.nan
     error = data.outcome[rows] - previous
     # The margin keeps a slider step of exactly the threshold alike at both ends of the scale.
-    defined = np.abs(error) > MIN_PREDICTION_ERROR + 1e-6
+    defined = np.abs(error) > min_error + 1e-6
     rate = (estimates[rows] - previous) / np.where(defined, error, np.nan)
     with np.errstate(invalid="ignore"):
         return windows.total(np.nan_to_num(rate)) / windows.total(~np.isnan(rate))
 
 
 def learning_rate_around_changes(
-    run: Run, dataset: str, models: Sequence[str] | None = None
+    run: Run,
+    dataset: str,
+    models: Sequence[str] | None = None,
+    *,
+    min_error: float = MIN_PREDICTION_ERROR,
 ) -> pd.DataFrame:
     """The apparent learning rate, update over prediction error, around a change.
 
@@ -171,6 +176,8 @@ def learning_rate_around_changes(
     ----------
     models
         The models to set beside the reports. By default, all that are ranked.
+    min_error
+        The rate is undefined where the prediction error is no larger than this.
 
     Returns
     -------
@@ -184,7 +191,7 @@ def learning_rate_around_changes(
     tables = []
     for source, estimates in _sources(run, data, models):
         rates = pd.DataFrame(
-            np.vstack([_rates(part, data, estimates) for part in windows]),
+            np.vstack([_rates(part, data, estimates, min_error) for part in windows]),
             columns=pd.Index(windows[0].offsets, name="offset"),
         )
         baseline = rates.loc[:, :-1].mean(axis=1)
@@ -203,9 +210,10 @@ def learning_rate_around_changes(
 def fixed_pace_model(run: Run, dataset: str) -> str | None:
     """The ranked model that best shows what a learner does without tracking volatility.
 
-    One with a response stage is preferred, then the delta rule, then the lowest error.
+    One with a response stage is preferred, then the delta rule, then the lowest error. A model
+    that learns nothing has no rate to show.
     """
     models = [run.models[name] for name in ranked_errors(run, dataset)]
-    fixed = [model for model in models if model.tracks_volatility is False]
+    fixed = [m for m in models if m.tracks_volatility is False and m.learner != "constant"]
     fixed.sort(key=lambda model: (not model.stages, model.learner != "delta_rule"))
     return fixed[0].name if fixed else None

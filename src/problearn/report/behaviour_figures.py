@@ -16,7 +16,7 @@ from problearn.benchmark.results import Run
 from problearn.report.labels import dataset_title, literal
 from problearn.report.style import GREY, INK, PALE, WIDTH, Sheet, house_style, model_styles
 
-_LEFT = 0.75
+_LEFT = 0.8
 _PANEL = WIDTH - _LEFT - 0.15
 _OFFSET_LABEL = "Trials since the change"
 
@@ -37,7 +37,7 @@ def _lines(
     for index, (name, part) in enumerate(table.groupby(source, sort=False)):
         every = max(1, len(part) // 5)
         axes.plot(part[x].astype(float), part[y], markevery=(index % every, every), **styles[name])
-    axes.locator_params(axis="x", integer=True, nbins=7, steps=[1, 2, 5, 10])
+    axes.locator_params(axis="x", integer=True, nbins=8)
 
 
 def _around_change(axes: Axes, table: pd.DataFrame, styles: dict[str, Any]) -> None:

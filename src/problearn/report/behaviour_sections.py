@@ -119,9 +119,9 @@ def learning_rate(cohorts: Sequence[Cohort]) -> Section:
         )
 
     introduction = (
-        "The apparent learning rate is the update divided by the prediction error. The baseline "
-        "is its mean over the five trials before a change. The band and bars are 95% intervals "
-        "over subjects."
+        "The apparent learning rate is the update divided by the prediction error, where that "
+        f"error exceeds {changes.MIN_PREDICTION_ERROR}. The baseline is its mean over the five "
+        "trials before a change. The band and bars are 95% intervals over subjects."
     )
     caution = Note(
         "A rise after a change is no evidence of adaptation. A learner with a fixed pace can show "

@@ -149,7 +149,7 @@ class Sheet:
         across, up = self.figure.get_size_inches()
         bottom = self.top - down - height
         axes = self.figure.add_axes((left / across, bottom / up, width / across, height / up))
-        axes.locator_params(nbins=4)
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
         # Placing the labels here saves measuring every tick label at each drawing.
         axes.xaxis.set_label_coords(0.5, -0.26 / height)
         axes.yaxis.set_label_coords(-(left - 0.2) / width, 0.5)
