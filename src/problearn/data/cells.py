@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", ".", "-")
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2}([,'’]\d{3})+(\.0*)?$"
+_SEPARATOR = r"[,'’\pZ]"
+_THOUSANDS = rf"^[+-]?[1-9]\d{{0,2}}({_SEPARATOR}\d{{3}})+(\.0*)?$"
 
 
 def cell_text(value: object) -> str:
@@ -35,7 +37,10 @@ def code_of(value: object) -> str:
 def distinct_labels(cells: pa.Array) -> tuple[list[str], np.ndarray]:
     """The labels that occur, without surrounding spaces, and each cell's index among them."""
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    labels = [cell_text(value).strip() for value in encoded.dictionary.to_pylist()]
+    # macOS and Windows store an accented letter in two ways that look the same.
+    labels = [
+        normalize("NFC", cell_text(value).strip()) for value in encoded.dictionary.to_pylist()
+    ]
     return labels, encoded.indices.to_numpy()
 
 
@@ -92,7 +97,7 @@ class NumberFormat:
         text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(text)), "−", "-")
         absent = pc.is_in(text, pa.array([*MISSING_WORDS, *(() if keep_codes else self.missing)]))
         if self.whole or self.large:
-            joined = pc.replace_substring_regex(text, "[,'’]", "") if self.whole else "?"
+            joined = pc.replace_substring_regex(text, _SEPARATOR, "") if self.whole else "?"
             text = pc.if_else(pc.match_substring_regex(text, _THOUSANDS), joined, text)
         if pc.any(pc.ends_with(text, "%")).as_py():
             text = pc.replace_substring_regex(text, r"[\s\pZ]*%$", self.percent_exponent)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from problearn.data.options import ROLES, TableOptions
 from problearn.errors import InputError
@@ -33,7 +34,8 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_.\-\u200b\ufeff]+", " ", name).strip(" \"'").casefold().replace(" ", "_")
+    words = re.sub(r"[\s_.\-\u200b\ufeff]+", " ", normalize("NFC", name))
+    return words.strip(" \"'").casefold().replace(" ", "_")
 
 
 @dataclass(frozen=True)

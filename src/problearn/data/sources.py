@@ -1,5 +1,6 @@
 """Opening files, folders and frames as sheets."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,9 +93,12 @@ def _open_frame(frame: pd.DataFrame) -> Sheet:
     frame = with_index_as_columns(frame)
 
     def cells(column: pd.Series) -> pa.Array:
-        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            codes = column.cat.codes.to_numpy()
+            return cells(column.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+        if column.dtype == object:
             # Such a column may mix types, which Arrow would refuse or coerce.
-            column = column.astype(object).map(cell_text, na_action="ignore")
+            column = column.map(cell_text, na_action="ignore").astype("str")
         array = pa.array(column, from_pandas=True)
         return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
@@ -127,7 +131,11 @@ def _open_workbook(path: Path, wanted: Wanted) -> Sheet:
     limits.check_limit(path.stat().st_size, limits.MAX_WORKBOOK_BYTES, "bytes", str(path))
     chosen = wanted.options.sheet
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        # Calamine warns of a coming change to merged ranges, which are not used here.
+        with (
+            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+            CalamineWorkbook.from_path(path) as book,
+        ):
             if chosen is not None and chosen not in book.sheet_names:
                 raise InputError(
                     f"{path} has no sheet {chosen!r}. "

@@ -143,6 +143,7 @@ def _arranged_rows(source: Source, wanted: Wanted) -> Rows:
         rows.notes.append("There is no subject column, so all rows are taken as one subject's.")
     if "session" not in rows.columns:
         rows.notes.append("There is no session column, so each subject has one session.")
+    values.note_similar_labels(rows)
     values.decode_outcomes(rows, wanted.options)
     if np.isnan(rows.columns["outcome"]).all():
         raise InputError(

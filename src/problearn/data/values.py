@@ -1,5 +1,7 @@
 """What the outcomes, reports and other values in a table mean."""
 
+from collections import Counter
+
 import numpy as np
 
 from problearn.data.cells import code_of
@@ -9,6 +11,7 @@ from problearn.data.rows import BLANK, Rows
 from problearn.errors import InputError
 
 _ROUNDING = 1e-9
+_CLEAR_DISAGREEMENT = 4  # standard errors
 
 
 def decode_outcomes(rows: Rows, options: TableOptions) -> None:
@@ -105,6 +108,14 @@ def true_probabilities(rows: Rows) -> np.ndarray | None:
         place = rows.where(empty.argmax(), "true_probability")
         rows.notes.append(f"True probabilities are not used, as some are missing (first: {place}).")
         return None
+    lean = values - 0.5
+    agreement = 2 * (lean @ rows.columns["outcome"]) - lean.sum()
+    if agreement < -_CLEAR_DISAGREEMENT * np.sqrt(lean @ lean):
+        raise InputError(
+            f"{rows.where(0, 'true_probability')} onwards: the true probabilities run against the "
+            "outcomes. If they are for the other outcome, change --outcome-one or replace each by "
+            "1 minus itself; or give --columns true_probability= to ignore the column."
+        )
     return values
 
 
@@ -117,12 +128,22 @@ def groups_of(rows: Rows, subject_starts: np.ndarray) -> tuple[str, ...] | None:
     wrong[1:] |= (group[1:] != group[:-1]) & (np.diff(rows.columns["subject"]) == 0)
     if wrong.any():
         row = wrong.argmax()
-        fault = "has no group" if group[row] == BLANK else "is in a second group"
+        both = f"is in both {rows.label('group', row - 1)!r} and {rows.label('group', row)!r}"
+        fault = "has no group" if group[row] == BLANK else both
         raise InputError(
             f"{rows.where(row, 'group')}: subject {rows.label('subject', row)!r} {fault}. Give "
             "each subject one group on every row, or give --columns group= to ignore the column."
         )
     return tuple(rows.label("group", row) for row in subject_starts)
+
+
+def note_similar_labels(rows: Rows) -> None:
+    """Labels that differ only in case stay apart, but may be slips."""
+    for role in ("subject", "session", "group"):
+        labels = rows.labels.get(role, [])
+        spellings = Counter(label.casefold() for label in labels)
+        if similar := sorted(label for label in labels if spellings[label.casefold()] > 1):
+            rows.notes.append(f"These are taken as different {role}s: {listing(similar)}.")
 
 
 def is_simulated(rows: Rows) -> bool:
