@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d*)?([eE][+-]?\d+)?$)(\s*[=+\-@]|[\t\r])")
 
 
-def _defused(label: object) -> object:
+def defused(label: object) -> object:
+    """The label, behind an apostrophe if a spreadsheet would run it."""
     return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else label
 
 
@@ -26,10 +28,10 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True
         with replacing(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
             write_csv(frame, stream, header=header)
         return
-    safe = frame.rename(columns=_defused)
+    safe = frame.rename(columns=defused)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        if any(_defused(label) is not label for label in safe[name].unique()):
-            safe[name] = safe[name].map(_defused)
+        if any(defused(label) is not label for label in safe[name].unique()):
+            safe[name] = safe[name].map(defused)
     safe.to_csv(target, index=False, header=header, lineterminator="\n")
 
 
@@ -37,3 +39,10 @@ def file_stem(label: str) -> str:
     """A portable file name for a label. Labels that differ, if only in case, get different names."""
     stem = re.sub(r"[^a-z0-9_+-]+", "_", label.lower()).strip("_+-")[:60]
     return stem if stem == label else f"{stem}_{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """A few of `names`, quoted, for a message."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from problearn.benchmark import ranking
+from problearn.benchmark.folds import checked_scheme
 from problearn.data.dataset import Dataset
+from problearn.errors import InputError
 from problearn.models.parameter import Parameter
+from problearn.models.protocol import PROTOCOLS
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,22 @@ class Settings:
     optimizer: str = "default"
     folds: str = "session"
     pooling: str = "none"
+
+    @classmethod
+    def checked(
+        cls, protocol: str, seed: int, optimizer: str, folds: str | int, pooling: str
+    ) -> "Settings":
+        """Settings from a user's options, or an `InputError` that names the wrong one."""
+        for option, value, choices in (
+            ("protocol", protocol, tuple(PROTOCOLS)),
+            ("optimizer", optimizer, ("default", "powell")),
+            ("pooling", pooling, ("none", "group")),
+        ):
+            if value not in choices:
+                raise InputError(f"--{option} cannot be {value!r}. Use {' or '.join(choices)}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"--seed cannot be {seed!r}. Give a whole number, 0 or more.")
+        return cls(protocol, int(seed), optimizer, checked_scheme(folds), pooling)
 
 
 @dataclass(frozen=True)

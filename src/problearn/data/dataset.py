@@ -156,3 +156,32 @@ class Dataset:
         if self.groups is not None:
             columns["group"] = labels(self.groups, subject)
         return pd.DataFrame(columns)
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    """The subjects of several datasets with the same columns, described as the last one is."""
+
+    def labels(field: str) -> tuple[str, ...]:
+        return tuple(label for part in parts for label in getattr(part, field))
+
+    def array(field: str) -> np.ndarray:
+        return np.concatenate([getattr(part, field) for part in parts])
+
+    def offsets(field: str) -> np.ndarray:
+        return offsets_of(np.concatenate([np.diff(getattr(part, field)) for part in parts]))
+
+    last = parts[-1]
+    return replace(
+        last,
+        subjects=labels("subjects"),
+        sessions=labels("sessions"),
+        subject_offsets=offsets("subject_offsets"),
+        session_offsets=offsets("session_offsets"),
+        trial=array("trial"),
+        outcome=array("outcome"),
+        estimate=array("estimate"),
+        true_probability=None if last.true_probability is None else array("true_probability"),
+        groups=None if last.groups is None else labels("groups"),
+        simulated=any(part.simulated for part in parts),
+        notes=tuple(dict.fromkeys(labels("notes"))),
+    )

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from problearn.data.options import ROLES, TableOptions
 from problearn.errors import InputError
+from problearn.text import listing
 
 HEADER_SEARCH_ROWS = 100
 KEYS = ("subject", "session", "trial")
@@ -24,13 +25,6 @@ _LOOKALIKES = {
 def lookalike(role: str) -> str:
     """The name under which a column that only resembles `role` is kept."""
     return f"{role}?"
-
-
-def listing(names: Iterable[object], most: int = 12) -> str:
-    """A few of `names`, quoted, for a message."""
-    quoted = [repr(str(name)[:60]) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
 
 
 def _plain(name: str) -> str:

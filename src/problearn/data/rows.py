@@ -15,7 +15,7 @@ from problearn.data.options import ROLES
 from problearn.data.sheet import Sheet
 from problearn.data.sources import explaining_read_errors
 from problearn.errors import InputError
-from problearn.text import _defused
+from problearn.text import defused
 
 BLANK = 0
 _UNREADABLE_REMEDIES = {
@@ -203,7 +203,7 @@ class _Gatherer:
 def _as_typed(label: str, others: dict[str, int]) -> str:
     """Undo the apostrophe that `write_csv` adds, unless two labels would then become one."""
     bare = label[1:]
-    return bare if label and _defused(bare) == label and bare not in others else label
+    return bare if label and defused(bare) == label and bare not in others else label
 
 
 def _without_repeated_headers(cells: dict[int, pa.Array], header: list[str]) -> dict[int, pa.Array]:

@@ -11,7 +11,8 @@ import pyarrow as pa
 from problearn.data import limits
 from problearn.data.cells import cell_text
 from problearn.data.delimited import open_delimited
-from problearn.data.header import HEADER_SEARCH_ROWS, Wanted, listing
+from problearn.data.header import HEADER_SEARCH_ROWS, Wanted
+from problearn.text import listing
 from problearn.data.sheet import BATCH_ROWS, Sheet
 from problearn.errors import InputError
 

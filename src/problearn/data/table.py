@@ -10,7 +10,8 @@ import pandas as pd
 from problearn.data import limits, values
 from problearn.data.dataset import Dataset
 from problearn.data.direction import check_direction
-from problearn.data.header import Wanted, listing
+from problearn.data.header import Wanted
+from problearn.text import listing
 from problearn.data.layout import reports_after_outcomes
 from problearn.data.options import TableOptions
 from problearn.data.ordering import arrange, changes, session_begins

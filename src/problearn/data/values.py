@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from problearn.data.cells import code_of
-from problearn.data.header import listing
+from problearn.text import listing
 from problearn.data.options import TableOptions
 from problearn.data.rows import BLANK, Rows
 from problearn.errors import InputError

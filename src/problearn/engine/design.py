@@ -1,15 +1,18 @@
 """The global half of the search: one spread of points, scored once for all of a subject's fits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 
 from problearn.engine.problems import Problems
+from problearn.models.parameter import Parameter
 
 
 def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
     """Evenly spread points in the unit cube, shifted at random: Roberts's additive recurrence.
 
-    SciPy's Sobol points do no better here, and take longer to import than most fits take to run.
+    Importing SciPy's Sobol points would take longer than fitting most models.
     """
     ratio = 2.0
     for _ in range(64):
@@ -17,6 +20,18 @@ def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
     strides = ratio ** -np.arange(1.0, dimensions + 1)
     shift = np.random.default_rng(seed).random(dimensions)
     return (shift + np.arange(count)[:, None] * strides) % 1
+
+
+def design_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.ndarray:
+    """Positions to score, with shape (count, parameters)."""
+    # Optima often lie on a bound, so the outermost points are put there.
+    design = np.clip(spread(count, len(parameters), seed) * 1.1 - 0.05, 0, 1)
+    # The low decades of a log scale tend to fit alike, so every second point favours the top.
+    for parameter, column in zip(parameters, design[::2].T):
+        if parameter.log:
+            value = parameter.low + column**2 * (parameter.high - parameter.low)
+            column[:] = np.clip(parameter.to_unit(value), 0, 1)
+    return design
 
 
 def best_points(problems: Problems, design: np.ndarray, count: int, apart: float) -> np.ndarray:

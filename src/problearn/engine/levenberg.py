@@ -17,7 +17,7 @@ EXACT = 1e-22
 
 # The columns of a start's scalar state.
 _DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS = range(5)
-TUNE = np.array([1e-7, 0.03, 30.0, 1e-2, 1.0, 3])
+TUNE = np.array([1e-6, 0.15, 5.0, 1e-2, 1.0, 2])
 
 
 def descend(

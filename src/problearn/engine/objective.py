@@ -14,21 +14,8 @@ from problearn.engine.codegen import JOB, Layout
 from problearn.engine.kernel import Kernel, register_width
 from problearn.engine.program import MAX_SESSION_VALUES, Program, Step, blocks, unroll
 from problearn.engine.recurrence import Assembly
+from problearn.engine.stretches import Stretches
 from problearn.engine.symbols import where
-
-
-class Stretches:
-    """Runs of trials that share a session and a fold, leaving out sessions that are in no fold."""
-
-    def __init__(self, dataset: Dataset, folds: np.ndarray) -> None:
-        offsets = dataset.session_offsets
-        edges = np.union1d(offsets, np.flatnonzero(np.diff(folds)) + 1)
-        used = folds[edges[:-1]] > 0
-        self.first, self.length = edges[:-1][used], np.diff(edges)[used]
-        self.fold = folds[self.first].astype(np.int64)
-        self.session = np.searchsorted(offsets, self.first, side="right") - 1
-        self.subject = np.searchsorted(dataset.subject_offsets, self.session, side="right") - 1
-        self.position = self.first - offsets[self.session]
 
 
 class Objective:

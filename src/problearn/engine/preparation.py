@@ -1,5 +1,7 @@
 """Turning a chain into a program, and making sure that the two agree."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from problearn.data.dataset import Task
@@ -10,6 +12,7 @@ from problearn.engine.tracing import trace
 from problearn.models.chain import Chain, Link
 from problearn.models.declaration import SessionModel, Stage
 from problearn.models.mistakes import explain
+from problearn.models.parameter import Parameter
 from problearn.models.stages.delay import Delay
 
 _PROBE_TRIALS, _PROBE_SETS = 60, 3
@@ -40,13 +43,18 @@ def probe_outcomes(trials: int, seed: int = 0) -> np.ndarray:
     return (np.random.default_rng(seed).random(trials) < probability).astype(float)
 
 
+def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -> np.ndarray:
+    """Parameter sets from all over the bounds, with shape (parameters, sets)."""
+    generator = np.random.default_rng(0)
+    rows = [
+        parameter.from_unit((generator.permutation(sets) + generator.random(sets)) / sets)
+        for parameter in parameters.values()
+    ]
+    return np.reshape(rows, (len(parameters), sets))
+
+
 def _compile(link: Link, task: Task) -> Step:
-    outcomes = probe_outcomes(_PROBE_TRIALS)
-    positions = np.random.default_rng(0).uniform(0.1, 0.9, (len(link.parameters), _PROBE_SETS))
-    values = np.reshape(
-        [each.from_unit(row) for each, row in zip(link.parameters.values(), positions)],
-        positions.shape,
-    )
+    outcomes, values = probe_outcomes(_PROBE_TRIALS), probe_values(link.parameters)
     # A stage is probed behind a link that hands on the previous outcome.
     staged = issubclass(link.declaration, Stage)
     beliefs = np.tile(np.r_[0.5, outcomes[:-1]], (_PROBE_SETS, 1)) if staged else None
@@ -70,8 +78,7 @@ def _compile(link: Link, task: Task) -> Step:
 
     front = (Step(trace(Link.of(Delay), task), 0),) if staged else ()
     program = Program("", link.parameters, (), task, (), (*front, step))
-    sessions = np.zeros(_PROBE_SETS, np.int64), np.full(_PROBE_SETS, _PROBE_TRIALS)
-    found = program.trajectories(outcomes, *sessions, values).reshape(_PROBE_SETS, -1)
+    found = program.session(outcomes, values)[0]
     differs = np.isfinite(expected) & ~np.isclose(found, expected, rtol=1e-7, atol=1e-7)
     if differs.any():
         # Rounding may explain a difference, but only once a nudge to the parameters does too.

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from problearn.data.dataset import Task, offsets_of, spans
+from problearn.data.dataset import Dataset, Task, offsets_of, spans
 from problearn.engine.codegen import JOB, Layout
 from problearn.engine.interpreter import interpret
 from problearn.engine.kernel import Kernel, register_width
@@ -107,6 +107,19 @@ class Program:
         streams = self._written_streams(outcomes, starts, lengths, values, latents)
         kernel(jobs, parameters, results, None, streams, offsets[[1, 1]], size)
         return results
+
+    def session(self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False) -> np.ndarray:
+        """One session at several parameter sets, with shape (outputs, sets, trials)."""
+        sets = values.shape[1]
+        starts, lengths = np.zeros(sets, np.int64), np.full(sets, len(outcomes), np.int64)
+        found = self.trajectories(outcomes, starts, lengths, values, latents)
+        return found.reshape(-1, sets, len(outcomes))
+
+    def over(self, dataset: Dataset, values: np.ndarray, latents: bool = False) -> np.ndarray:
+        """Every trial's outputs, given `values` of shape (parameters, subjects)."""
+        offsets = dataset.session_offsets
+        for_sessions = np.repeat(values, np.diff(dataset.subject_offsets), axis=1)
+        return self.trajectories(dataset.outcome, offsets[:-1], np.diff(offsets), for_sessions, latents)
 
     def _written_streams(
         self,

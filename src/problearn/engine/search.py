@@ -1,63 +1,80 @@
 """The default optimiser: a global design, then local refinement of its best points."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from problearn.engine.design import best_points, spread
+from problearn.engine.design import best_points, design_for, spread
 from problearn.engine.levenberg import descend
 from problearn.engine.problems import Problems
 
-T = dict(size=[1,32,128,256,512], starts=[1,2,3,4,4], apart=0.25, rough=2048, rstarts=2, rounds=3, rpoints=24, edge=0.05, shrink=0.5, rapart=0.05, rad=2.0)
+
+@dataclass(frozen=True)
+class Effort:
+    """How many design points are scored, how many are refined, and how far apart those lie."""
+
+    points: int
+    starts: int
+    apart: float = 0.3
+
+
+#: By the number of free parameters; the last serves for any more.
+SMOOTH_EFFORT = (Effort(48, 2), Effort(128, 3), Effort(512, 6), Effort(768, 6), Effort(2048, 8))
+#: Without gradients the design has to do most of the work.
+STEPWISE_EFFORT = Effort(1536, 1)
+PROBE_ROUNDS, PROBE_POINTS = 2, 16
 
 
 def search(problems: Problems, seed: int) -> np.ndarray:
     """Each problem's best position, (problems, free parameters); NaN if none was valid."""
     smooth = np.array([parameter.smooth for parameter in problems.free.values()])
-    size = len(smooth)
-    if smooth.all():
-        points, count, apart = T["size"][min(size, 4)] * max(1, size - 3), T["starts"][min(size, 4)], T["apart"]
-    else:
-        points, count, apart = T["rough"], T["rstarts"], T["rapart"]
-    # Optima often lie on a bound, so the outermost points are put there.
-    design = np.clip(spread(points, size, seed) * (1 + 2 * T["edge"]) - T["edge"], 0, 1)
-    chosen = best_points(problems, design, count, apart)
+    effort = SMOOTH_EFFORT[: len(smooth)][-1] if smooth.all() else STEPWISE_EFFORT
+    design = design_for(list(problems.free.values()), effort.points, seed)
+    chosen = best_points(problems, design, effort.starts, effort.apart)
+    best = np.full((len(problems), len(smooth)), np.nan)
     which, rank = np.nonzero(chosen >= 0)
-    best = np.full((len(problems), size), np.nan)
     if not len(which):
         return best
-    positions = design[chosen[which, rank]]
+    which, positions, stepwise = _refined(problems, which, design[chosen[which, rank]], smooth)
+    best[which] = positions
 
-    rough = np.tile(~smooth, (len(which), 1))
-    if smooth.any():
-        positions, models = descend(problems, which, positions, np.flatnonzero(smooth))
-        losses = models[:, 0, 0]
-    else:
-        losses = problems.losses(which, positions)
-    if rough.any():
-        _probe_around(problems, which, positions, losses, rough, T["rad"] * points ** (-1 / size), seed)
-        if smooth.any():
-            positions, models = descend(problems, which, positions, np.flatnonzero(smooth))
-            losses = models[:, 0, 0]
-    worst_first = np.lexsort((-rank, -losses))
-    best[which[worst_first]] = positions[worst_first]
+    if stepwise.any():
+        probed = stepwise.any(axis=1)
+        which, spacing = which[probed], effort.points ** (-1 / len(smooth))
+        positions = _probed(problems, which, positions[probed], 2 * spacing * stepwise[probed], seed)
+        which, positions, _ = _refined(problems, which, positions, smooth)
+        best[which] = positions
     return best
 
 
-def _probe_around(
-    problems: Problems,
-    which: np.ndarray,
-    positions: np.ndarray,
-    losses: np.ndarray,
-    axes: np.ndarray,
-    radius: float,
-    seed: int,
-) -> None:
-    """Move each position to the best of a shrinking cloud around it, along its marked axes."""
-    count, size = T["rpoints"], positions.shape[1]
-    clouds = (2 * spread(T["rounds"] * count, size, seed) - 1).reshape(-1, count, size)
+def _refined(
+    problems: Problems, which: np.ndarray, starts: np.ndarray, smooth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The problems, the best end of each one's starts, and the axes with no gradient there."""
+    stepwise = np.tile(~smooth, (len(which), 1))
+    if not smooth.any():
+        return which, starts, stepwise
+    positions, models = descend(problems, which, starts, np.flatnonzero(smooth))
+    # A parameter that only sets a threshold shows itself by having no slope at all.
+    curvature = np.diagonal(models, axis1=1, axis2=2)[:, 1:]
+    if problems.penalty:
+        curvature = curvature - np.diagonal(problems.penalty.precision, 0, 1, 2)[which][:, smooth]
+    stepwise[:, smooth] = ~(curvature > 0)
+    order = np.lexsort((models[:, 0, 0], which))
+    leaders = order[np.unique(which[order], return_index=True)[1]]
+    return which[leaders], positions[leaders], stepwise[leaders]
+
+
+def _probed(
+    problems: Problems, which: np.ndarray, positions: np.ndarray, radii: np.ndarray, seed: int
+) -> np.ndarray:
+    """Move each position to the best of a cloud of points around it, as the cloud shrinks."""
+    size = positions.shape[1]
+    clouds = 2 * spread(PROBE_ROUNDS * PROBE_POINTS, size, seed).reshape(PROBE_ROUNDS, -1, size) - 1
+    clouds[:, 0] = 0
     for cloud in clouds:
-        tried = np.clip(positions[:, None] + radius * cloud * axes[:, None], 0, 1)
-        found = problems.losses(np.repeat(which, count), tried.reshape(-1, size)).reshape(-1, count)
-        better = found.min(axis=1) < losses
-        positions[better] = tried[better, found.argmin(axis=1)[better]]
-        losses[better] = found.min(axis=1)[better]
-        radius *= T["shrink"]
+        tried = np.clip(positions[:, None] + radii[:, None] * cloud, 0, 1)
+        losses = problems.losses(np.repeat(which, PROBE_POINTS), tried.reshape(-1, size))
+        positions = tried[np.arange(len(which)), losses.reshape(len(which), -1).argmin(axis=1)]
+        radii = radii / 2
+    return positions

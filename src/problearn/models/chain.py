@@ -55,10 +55,17 @@ class Link:
 
 @dataclass(frozen=True)
 class Chain:
-    """What is fitted under one name, such as ``hmm+llo+lag``."""
+    """What is fitted under one name, such as ``hmm+llo+lag``.
+
+    Attributes
+    ----------
+    overrides
+        How the user changed its parameters and settings, in words, by name.
+    """
 
     parts: tuple[str, ...]
     links: tuple[Link, ...]
+    overrides: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, declarations: Sequence[type[Declaration]], protocol: Protocol) -> Chain:
@@ -133,19 +140,22 @@ class Overrides:
         unused = {*limits}, {*self.settings}
         changed = []
         for chain in chains:
-            names, links = iter(chain.parameters), []
+            names, links, changes = iter(chain.parameters), [], {}
             for link in chain.links:
                 parameters, settings = dict(link.parameters), dict(link.settings)
                 for own, name in zip(link.parameters, names):
                     for key in _keys(chain, link, own, name, limits):
                         parameters[own] = _bounded(key, parameters[own], *limits[key])
+                        low, high = map(float, limits[key])
+                        changes[name] = f"= {low}" if low == high else f"from {low} to {high}"
                         unused[0].discard(key)
                 for own, setting in link.declaration.declared(Setting).items():
                     for key in _keys(chain, link, own, own, self.settings):
                         settings[own] = _chosen(key, setting, self.settings[key])
+                        changes[own] = f"= {settings[own]}"
                         unused[1].discard(key)
                 links.append(Link(link.declaration, parameters, settings))
-            changed.append(Chain(chain.parts, tuple(links)))
+            changed.append(Chain(chain.parts, tuple(links), changes))
         for kind, keys in zip(("parameter", "setting"), unused):
             if keys:
                 raise InputError(

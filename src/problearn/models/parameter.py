@@ -1,8 +1,10 @@
 """A model's free parameter."""
 
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from problearn.errors import ModelError
 
 # A log scale cannot reach 0, so a range that starts there is shifted by this share of its top.
 _LOG_SHIFT = 1e-4
+
+_Function = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Parameter:
         Finite bounds. If they are equal, the parameter is fixed.
     log
         Search on a log scale, as suits a rate or a variance.
+    focus
+        A value and a distance. Search finely within that distance of the value, and on a log
+        scale beyond it, as suits a gain of either sign.
     meaning
         A few words for listings and reports.
     plausible
@@ -39,6 +46,7 @@ class Parameter:
     high: float
     _: KW_ONLY
     log: bool = False
+    focus: tuple[float, float] | None = None
     meaning: str = ""
     plausible: tuple[float, float] | None = None
     smooth: bool = True
@@ -54,6 +62,14 @@ class Parameter:
             raise ModelError(f"{bounds} are in the wrong order. Give the lower one first.")
         if self.log and self.low < 0:
             raise ModelError(f"{bounds} go below 0, which a log scale cannot. Drop log=True.")
+        if self.focus and not 0 < self.focus[1] < math.inf:
+            raise ModelError(f"The focus is {self.focus}. Give a value and a positive distance.")
+        # Plain floats, so that NumPy's numbers and whole ones are stored and hashed alike.
+        for name in ("low", "high"):
+            object.__setattr__(self, name, float(getattr(self, name)))
+        for name in ("focus", "plausible"):
+            if pair := getattr(self, name):
+                object.__setattr__(self, name, tuple(map(float, pair)))
 
     @property
     def free(self) -> bool:
@@ -61,25 +77,25 @@ class Parameter:
         return self.low < self.high
 
     @property
-    def _shift(self) -> float:
-        return 0.0 if self.low > 0 else _LOG_SHIFT * self.high
+    def _scale(self) -> tuple[_Function, _Function]:
+        """The function that the search is uniform in, and its inverse."""
+        if self.focus:
+            centre, width = self.focus
+            return lambda x: np.arcsinh((x - centre) / width), lambda y: centre + width * np.sinh(y)
+        if self.log and self.free:
+            shift = 0.0 if self.low > 0 else _LOG_SHIFT * self.high
+            return lambda x: np.log(x + shift), lambda y: np.exp(y) - shift
+        return lambda x: x, lambda y: y
 
     def from_unit(self, position: np.ndarray | float) -> np.ndarray:
         """Values at positions on the search scale, which runs from 0 at `low` to 1 at `high`."""
-        position = np.asarray(position, dtype=float)
-        if self.log and self.free:
-            bottom, top = self.low + self._shift, self.high + self._shift
-            value = bottom * np.exp(position * math.log(top / bottom)) - self._shift
-        else:
-            value = self.low + position * (self.high - self.low)
-        return np.where(position >= 1, self.high, np.minimum(value, self.high))[()]
+        position, (forward, back) = np.asarray(position, dtype=float), self._scale
+        value = back(forward(self.low) + position * (forward(self.high) - forward(self.low)))
+        return np.where(position <= 0, self.low, np.where(position >= 1, self.high, value))[()]
 
     def to_unit(self, value: np.ndarray | float) -> np.ndarray:
         """Positions of values on the search scale; 0.5 for a fixed parameter."""
-        value = np.asarray(value, dtype=float)
+        value, (forward, _) = np.asarray(value, dtype=float), self._scale
         if not self.free:
             return np.full_like(value, 0.5)
-        if self.log:
-            bottom, top = self.low + self._shift, self.high + self._shift
-            return np.log((value + self._shift) / bottom) / math.log(top / bottom)
-        return (value - self.low) / (self.high - self.low)
+        return (forward(value) - forward(self.low)) / (forward(self.high) - forward(self.low))

@@ -1,0 +1,67 @@
+"""What a run's manifest says of a model, so that its results can be read without its code."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from problearn.benchmark.results import ModelInfo
+from problearn.data.dataset import Task
+from problearn.engine.program import Program, Step
+from problearn.engine.recurrence import Recurrence
+from problearn.models.chain import Chain
+from problearn.models.parameter import Parameter
+
+
+def describe(chain: Chain, program: Program, code: str | None, key: str) -> dict[str, Any]:
+    """The manifest's entry for a model on one dataset.
+
+    Parameters
+    ----------
+    code
+        The program's fingerprint, if it has one.
+    key
+        What its fits are stored under.
+    """
+    learner = chain.links[0].declaration
+    citations = (link.declaration.citation for link in chain.links)
+    return {
+        "key": key,
+        "sha256": code,
+        "parts": list(chain.parts),
+        "summary": chain.links[0].summary,
+        "citation": "; ".join(dict.fromkeys(filter(None, citations))),
+        "family": learner.family,
+        "tracks_volatility": learner.tracks_volatility,
+        "parameters": {name: asdict(each) for name, each in chain.parameters.items()},
+        "overrides": dict(chain.overrides),
+        "latents": list(program.latents),
+        "arithmetic": None
+        if program.written
+        else [[step.recurrence.to_json(), step.parameters] for step in program.compiled],
+    }
+
+
+def _parameters(entry: Mapping[str, Any]) -> dict[str, Parameter]:
+    return {name: Parameter(**fields) for name, fields in entry["parameters"].items()}
+
+
+def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
+    learner, *stages = entry["parts"]
+    return ModelInfo(
+        name,
+        learner,
+        tuple(stages),
+        entry["summary"],
+        entry["citation"],
+        entry["family"],
+        entry["tracks_volatility"],
+        _parameters(entry),
+    )
+
+
+def stored_program(name: str, entry: Mapping[str, Any], task: Task) -> Program | None:
+    """The model as it was fitted, if all of it was compiled. Only arithmetic is read, never code."""
+    if entry["arithmetic"] is None:
+        return None
+    steps = tuple(Step(Recurrence.from_json(text), count) for text, count in entry["arithmetic"])
+    return Program(name, _parameters(entry), entry["latents"], task, (), steps)

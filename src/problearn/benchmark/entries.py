@@ -1,0 +1,91 @@
+"""A model entered on a dataset: checked, compiled, and keyed by content."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from problearn.benchmark.cohorts import Cohort
+from problearn.benchmark.descriptions import describe
+from problearn.benchmark.honesty import refuse_if_unfair
+from problearn.benchmark.results import Settings
+from problearn.data.dataset import Dataset
+from problearn.engine.fingerprint import NoFingerprint, fingerprint
+from problearn.engine.preparation import prepare
+from problearn.engine.program import Program
+from problearn.models.chain import Chain
+from problearn.progress import Progress
+from problearn.version import __version__
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A chain that is ready to fit on one task.
+
+    Attributes
+    ----------
+    code
+        The program's fingerprint, or None if it has none.
+    notes
+        What a reader of its results should know.
+    """
+
+    chain: Chain
+    program: Program
+    code: str | None
+    notes: tuple[str, ...]
+
+
+def contestants(chains: Sequence[Chain], dataset: Dataset, progress: Progress) -> list[Contestant]:
+    """The chains compiled for the dataset's task. One that is unfit to compete is an error."""
+    found = []
+    for done, chain in enumerate(chains):
+        progress.update("Compiling", done, len(chains))
+        program, notes = prepare(chain, dataset.task), []
+        try:
+            code = fingerprint(program)
+        except NoFingerprint as reason:
+            code = None
+            notes.append(f"{chain.name} is fitted afresh in every run, because {reason}.")
+        refuse_if_unfair(program, dataset.outcome[: dataset.session_offsets[1]])
+        if program.slow_because:
+            progress.notice(
+                f"{chain.name} runs as plain Python, which is far slower than a compiled model, "
+                f"because {program.slow_because}."
+            )
+        if chain.overrides:
+            changes = ", ".join(f"{name} {value}" for name, value in chain.overrides.items())
+            notes.append(f"{chain.name} differs from its declaration: {changes}.")
+        found.append(Contestant(chain, program, code, tuple(notes)))
+    progress.update("Compiling", len(chains), len(chains))
+    return found
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A contestant and a cohort, with the keys that their fits are stored under."""
+
+    contestant: Contestant
+    cohort: Cohort
+    unpooled_key: str
+    key: str
+
+    @classmethod
+    def of(cls, contestant: Contestant, cohort: Cohort, settings: Settings) -> "Entry":
+        # Without a fingerprint the key is new each time, so nothing is ever found under it.
+        key = unpooled = _hashed(contestant.code or uuid.uuid4().hex, asdict(settings), __version__)
+        free = any(each.free for each in contestant.program.parameters.values())
+        if settings.pooling == "group" and free:
+            key = _hashed(unpooled, cohort.digest)
+        return cls(contestant, cohort, unpooled, key)
+
+    def record(self) -> dict[str, Any]:
+        """This entry's part of the manifest."""
+        own = self.contestant
+        return {**describe(own.chain, own.program, own.code, self.key), "notes": list(own.notes)}
+
+
+def _hashed(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,84 @@
+"""Which fold holds out each trial."""
+
+import numpy as np
+
+from problearn.data.dataset import Dataset
+from problearn.errors import InputError
+from problearn.text import listing
+
+#: How many contiguous blocks a subject with one session is cut into.
+BLOCKS = 5
+#: Fitting time grows with the square of the number of folds.
+MAX_FOLDS = 500
+
+
+def checked_scheme(folds: str | int) -> str:
+    """The scheme as a run's settings record it."""
+    scheme = str(folds).strip().lower()
+    if scheme in ("session", "sequence"):
+        return scheme
+    if scheme.isdecimal() and 2 <= int(scheme) <= MAX_FOLDS:
+        return str(int(scheme))
+    raise InputError(
+        f"--folds cannot be {folds!r}. Use session, sequence, or a number from 2 to {MAX_FOLDS}."
+    )
+
+
+def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
+    """Each trial's fold within its subject, and sentences on any departure from the scheme.
+
+    Folds count from 1 in session order. A session with no report is in none, marked 0.
+    Only the presence of reports matters, never their values.
+    """
+    folds = np.zeros(len(dataset.outcome), np.int16)
+    offsets, reported = dataset.session_offsets, ~np.isnan(dataset.estimate)
+    has_reports = np.logical_or.reduceat(reported, offsets[:-1])
+    blocked = []
+    for index, subject in enumerate(dataset.subjects):
+        first, last = dataset.subject_offsets[index : index + 2]
+        scored = first + np.flatnonzero(has_reports[first:last])
+        sessions = [slice(offsets[session], offsets[session + 1]) for session in scored]
+        labels = _session_labels(dataset, sessions, scheme)
+        if labels.max(initial=0) > MAX_FOLDS:
+            raise InputError(
+                f"Subject {subject} of {dataset.name} would have {labels.max()} folds, and the "
+                f"limit is {MAX_FOLDS}. Hold out several sessions at once, as with --folds 10."
+            )
+        if len(sessions) > 1 and labels.max() == 1:
+            raise InputError(
+                f"Subject {subject} of {dataset.name} saw one outcome sequence in every session, "
+                "so --folds sequence leaves nothing to train on. Use --folds session."
+            )
+        if len(sessions) == 1:
+            blocks = int(scheme) if scheme.isdecimal() else BLOCKS
+            folds[sessions[0]] = _blocks(reported[sessions[0]], blocks)
+            blocked.append(subject)
+        else:
+            for session, label in zip(sessions, labels):
+                folds[session] = label
+    return folds, [_blocks_note(dataset.name, blocked)] if blocked else []
+
+
+def _session_labels(dataset: Dataset, sessions: list[slice], scheme: str) -> np.ndarray:
+    if scheme == "sequence":
+        seen: dict[bytes, int] = {}
+        keys = (dataset.outcome[session].tobytes() for session in sessions)
+        return np.array([seen.setdefault(key, len(seen) + 1) for key in keys], int)
+    order = np.arange(len(sessions))
+    count = len(sessions) if scheme == "session" else min(int(scheme), len(sessions))
+    return order * count // max(len(sessions), 1) + 1
+
+
+def _blocks(reported: np.ndarray, blocks: int) -> np.ndarray:
+    """Contiguous blocks with equal numbers of reports, as nearly as can be."""
+    reports = int(reported.sum())
+    latest_report = np.maximum(np.cumsum(reported) - 1, 0)
+    return latest_report * min(blocks, reports) // reports + 1
+
+
+def _blocks_note(dataset: str, subjects: list[str]) -> str:
+    return (
+        f"In {dataset}, subjects with reports in one session only are cross-validated on contiguous "
+        f"blocks of it: {listing(subjects)}. Neighbouring blocks are not independent, so their errors may be "
+        "optimistic."
+    )
