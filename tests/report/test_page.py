@@ -1,11 +1,12 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 from problearn.errors import InputError
-from problearn.report import folder
+from problearn.report import folder, page
 from problearn.report.labels import literal, number
 from problearn.report.page import MAX_ROWS, Picture, Section, Table, write_page
 from problearn.report.style import model_styles
@@ -75,10 +76,21 @@ def test_an_interrupted_build_can_be_repeated(tmp_path, monkeypatch):
 
 def test_a_long_table_is_cut_on_the_page_and_whole_in_its_file(tmp_path):
     table = Table("Long", pd.DataFrame({"n": range(MAX_ROWS + 7)}), name="long")
-    page = write_page(tmp_path, "", [], [Section("", [table])]).read_text(encoding="utf-8")
-    assert page.count("<td") == MAX_ROWS
-    assert "Rows not shown: 7" in page
+    text = write_page(tmp_path, "", [], [Section("", [table])]).read_text(encoding="utf-8")
+    assert text.count("<td") == MAX_ROWS
+    assert "Rows not shown: 7" in text
     assert len(pd.read_csv(tmp_path / "figures/long.csv")) == MAX_ROWS + 7
+
+
+def test_heavy_figures_shrink_on_the_page_but_not_in_their_files(tmp_path, monkeypatch):
+    figure = Figure((1, 1))
+    figure.figimage(np.random.default_rng(0).random((200, 200, 3)))
+    sections = [Section("", [Picture("a", figure, pd.DataFrame({"n": [1]}), "")])]
+    full = write_page(tmp_path, "", [], sections).stat().st_size
+    saved = contents(tmp_path / "figures")
+    monkeypatch.setattr(page, "_FULL_COLOUR_BYTES", 1000)
+    assert write_page(tmp_path, "", [], sections).stat().st_size < full / 2
+    assert contents(tmp_path / "figures") == saved
 
 
 def test_numbers_keep_their_digits_and_sign():

@@ -74,13 +74,23 @@ def test_exclusions_and_simulation_are_stated(awkward):
         assert pd.read_csv(file)["dataset"].str.endswith("(simulated)").all()
 
 
-@pytest.mark.parametrize("name", [name for name in problearn.__all__ if name.startswith("plot_")])
+FIGURES = (
+    "plot_calibration",
+    "plot_example_sessions",
+    "plot_factorial_comparison",
+    "plot_fitted_parameters",
+    "plot_hmm_advantage",
+    "plot_learning_rate_around_changes",
+    "plot_model_comparison",
+    "plot_pairwise_tests",
+    "plot_session_errors",
+    "plot_update_weights",
+)
+
+
+@pytest.mark.parametrize("name", FIGURES)
 def test_public_figures_draw_with_their_text_inside(name):
     plot = getattr(problearn, name)
-    if not plot.__module__.endswith(
-        ("comparison_figures", "behaviour_figures", "parameter_figures")
-    ):
-        pytest.skip("not a figure of a run's report")
     long = "reduced_bayes_weighted+llo+lag"
     models = MODELS | {long: (0.25, make_model(long)), "$x_$": (0.22, make_model("$x_$"))}
     datasets = [

@@ -35,7 +35,8 @@ def family_comparison(run: Run, dataset: str, evidence: pd.DataFrame | None = No
     Returns
     -------
     DataFrame
-        A row for each set of ``stages`` that both families have, with their numbers of models.
+        A row for each set of ``stages`` that both families have, with their numbers of models and
+        the ``members``.
         ``expected_frequency`` and ``protected_exceedance`` are the Bayesian family's, from
         `model_selection` on each family's mean likelihood. ``difference, low, high, t, p`` are
         for its members' mean CV-MSE less the error-driven members'.
@@ -63,6 +64,7 @@ def family_comparison(run: Run, dataset: str, evidence: pd.DataFrame | None = No
         rows.append(
             {"stages": stages, "bayesian_models": len(sides[0])}
             | {"error_driven_models": len(sides[1])}
+            | {"members": " against ".join(", ".join(side) for side in sides)}
             | selection[["expected_frequency", "protected_exceedance"]].to_dict()
             | test[["difference", "low", "high", "t", "p"]].to_dict()
         )

@@ -24,7 +24,12 @@ _OFFSET_LABEL = "Trials since the change"
 def _styles(run: Run, sources: Iterable[str]) -> dict[str, dict[str, Any]]:
     known = model_styles(run.models) | {
         REPORTS: {"color": INK, "linewidth": 1.8, "zorder": 3},
-        TRUE_PROBABILITY: {"color": "#bbbbbb", "linewidth": 2.2, "drawstyle": "steps-mid"},
+        TRUE_PROBABILITY: {
+            "color": "#bbbbbb",
+            "linewidth": 2.2,
+            "drawstyle": "steps-mid",
+            "zorder": 1,
+        },
     }
     return {source: known[source] for source in sources}
 
@@ -36,7 +41,9 @@ def _lines(
     source, x, y = columns
     for index, (name, part) in enumerate(table.groupby(source, sort=False)):
         every = max(1, len(part) // 5)
-        axes.plot(part[x].astype(float), part[y], markevery=(index % every, every), **styles[name])
+        # Earlier sources are the better models, so they are drawn on top.
+        style = {"markevery": (index % every, every), "zorder": 2.5 - index / 1000} | styles[name]
+        axes.plot(part[x].to_numpy(float), part[y].to_numpy(), **style)
     axes.locator_params(axis="x", integer=True, nbins=8)
 
 
@@ -55,17 +62,15 @@ def plot_example_sessions(run: Run, dataset: str, numbers: pd.DataFrame | None =
     The numbers are those of `example_sessions`.
     """
     table = example_sessions(run, dataset) if numbers is None else numbers
-    styles = _styles(run, table["source"].unique())
-    styles[REPORTS] = {"color": INK, "linestyle": "none", "marker": ".", "markersize": 2.5}
+    known = _styles(run, table["source"].unique())
+    styles = {source: {"linewidth": 0.8} | style for source, style in known.items()}
+    styles[REPORTS] |= {"linestyle": "none", "marker": ".", "markersize": 2.5, "markevery": 1}
     sessions = table.groupby(["subject", "session"], sort=False)
     sheet = Sheet.create(dataset_title(run.datasets[dataset]), 1.4 * len(sessions) + 0.25, styles)
-    styles[REPORTS]["zorder"] = 3
     for index, ((subject, session), part) in enumerate(sessions):
         axes = sheet.axes(0.6, 0.22 + 1.4 * index, WIDTH - 0.8, 0.9)
-        _lines(axes, part[part["source"] != REPORTS], ("source", "trial", "estimate"), styles)
-        reports = part[part["source"] == REPORTS]
-        axes.plot(reports["trial"], reports["estimate"], **styles[REPORTS])
-        axes.locator_params(axis="x", nbins=4)
+        _lines(axes, part, ("source", "trial", "estimate"), styles)
+        axes.locator_params(axis="x", nbins=6)
         axes.set(ylim=(-0.05, 1.05), yticks=[0, 1], ylabel="Estimate")
         axes.set_title(f"Subject {literal(subject, 20)}, session {literal(session, 20)}")
     axes.set_xlabel("Trial")

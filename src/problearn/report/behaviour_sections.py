@@ -10,7 +10,7 @@ from problearn.analysis.inference import over_subjects
 from problearn.analysis.sessions import example_sessions, session_errors
 from problearn.report import behaviour_figures as figures
 from problearn.report.blocks import Cohort, for_each
-from problearn.report.labels import counted, number, p_clause
+from problearn.report.labels import counted, number, p_clause, signed
 from problearn.report.page import Block, Note, Section
 
 
@@ -105,12 +105,12 @@ def learning_rate(cohorts: Sequence[Cohort]) -> Section:
         table = changes.learning_rate_around_changes(cohort.run, cohort.name, models)
         rise = table[table["measure"] == "mean rise"].set_index("source")
         mean, low, high = rise.loc[changes.REPORTS, ["mean", "low", "high"]]
-        interval = "" if pd.isna(low) else f" (95% interval {number(low)} to {number(high)})"
-        caption = f"Over offsets 0 to 9, the reports' rate changes by {number(mean)}{interval}. "
+        interval = "" if pd.isna(low) else f" (95% interval {signed(low)} to {signed(high)})"
+        caption = f"Over offsets 0 to 9, the reports' rate changes by {signed(mean)}{interval}. "
         if fixed is None:
             caption += "No ranked model is known to track no volatility: add delta_rule+llo+lag."
         else:
-            change = number(round(rise.loc[fixed, "mean"], 5))
+            change = signed(rise.loc[fixed, "mean"])
             caption += f"That of {fixed}, which tracks no volatility, changes by {change}."
             if not cohort.run.models[fixed].stages:
                 caption += " It has no response stage: add delta_rule+llo+lag for a fairer check."

@@ -9,8 +9,14 @@ from problearn.benchmark.results import Run
 from problearn.report.blocks import Cohort, for_each
 from problearn.report.comparison_figures import plot_hmm_advantage
 from problearn.report.comparison_sections import HOLM_HEADING, TEST_HEADINGS
-from problearn.report.labels import dataset_title, listed, p_clause
+from problearn.report.labels import dataset_title, listed, p_clause, signed
 from problearn.report.page import Block, Note, Picture, Section, Table
+
+
+def _favoured(bayesian: bool, error_driven: bool) -> str:
+    if bayesian or error_driven:
+        return f"the {'Bayesian' if bayesian else 'error-driven'} family"
+    return "neither family"
 
 
 def families(cohorts: Sequence[Cohort]) -> Section:
@@ -26,20 +32,29 @@ def families(cohorts: Sequence[Cohort]) -> Section:
 
     def build(cohort: Cohort) -> Iterator[Block]:
         table = family_comparison(cohort.run, cohort.name, cohort.evidence)
+        for row in table.itertuples():
+            frequent = _favoured(
+                row.protected_exceedance > 1 - ALPHA, row.protected_exceedance < ALPHA
+            )
+            lower = _favoured(row.high < 0, row.low > 0)
+            yield (
+                f"In {cohort.title}, {f'for {row.members}' if row.stages else 'without stages'}, "
+                f"model selection favours {frequent}, and the t-test {lower}."
+            )
         table["stages"] = table["stages"].replace("", "none")
-        yield cohort.table("families", "families", table, headings | TEST_HEADINGS)
+        yield cohort.table("families", "families", table, headings | TEST_HEADINGS, folded=True)
 
     models = cohorts[0].run.models.values()
-    bayesian, error_driven = (
+    bayesian, error_driven, neither = (
         listed(dict.fromkeys(m.learner for m in models if m.family == family)) or "none"
-        for family in ("bayesian", "error_driven")
+        for family in ("bayesian", "error_driven", "")
     )
     introduction = (
-        f"Bayesian learners: {bayesian}. Error-driven learners: {error_driven}. Each family has "
-        "half of the prior, shared equally among its members, so size is no advantage. The "
-        "frequency asks which family's members describe more subjects, and a protected exceedance "
-        "near 1 favours the Bayesian family, near 0 the error-driven. The t-test asks whose "
-        "average member has the lower error, which one poor member can decide."
+        f"Bayesian learners: {bayesian}. Error-driven learners: {error_driven}. In neither: "
+        f"{neither}. Each family has half of the prior, shared equally among its members, so size "
+        "is no advantage. Model selection asks which family describes more subjects: a protected "
+        "exceedance above 0.95 favours the Bayesian family, and below 0.05 the error-driven. The "
+        "t-test asks whose average member has the lower error, which one poor member can decide."
     )
     return Section("Bayesian or error-driven?", [introduction, *for_each(cohorts, build)])
 
@@ -68,8 +83,9 @@ def _volatility_blocks(run: Run) -> Iterator[Block]:
     for row in contrast.itertuples():
         yield (
             f"Over {'' if row.trials == 'all' else 'the '}{row.trials} trials, the HMM's "
-            f"advantage is {row.volatile:+.1%} in the volatile data and {row.stable:+.1%} in the "
-            f"stable data: {'a' if row.p_holm < ALPHA else 'no'} significant difference "
+            f"advantage is {signed(row.volatile, '.1%')} in the volatile data and "
+            f"{signed(row.stable, '.1%')} in the stable data: "
+            f"{'a' if row.p_holm < ALPHA else 'no'} significant difference "
             f"(Holm-corrected {p_clause(row.p_holm)})."
         )
     headings = {

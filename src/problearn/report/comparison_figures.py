@@ -28,6 +28,7 @@ from problearn.report.style import (
 )
 
 _DOT: dict[str, Any] = {"linestyle": "none", "markersize": 6}
+_OFF_SCALE = 2.5
 
 
 @house_style()
@@ -40,18 +41,26 @@ def plot_model_comparison(run: Run, dataset: str, numbers: pd.DataFrame | None =
     table = table.dropna(subset="cv_mse")
     styles, labels = model_styles(run.models), [literal(name) for name in table["model"]]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(table), 2)
-    width = max(WIDTH, left + 2.7)
+    width = max(WIDTH, left + 2.9)
     sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.55, width=width)
-    errors = sheet.axes(left, 0.05, width - left - 1.25, height)
-    shares = sheet.axes(width - 1.0, 0.05, 0.8, height)
+    errors = sheet.axes(left, 0.05, width - left - 1.35, height)
+    shares = sheet.axes(width - 0.95, 0.05, 0.75, height)
     rows, colours = range(len(table)), [styles[name]["color"] for name in table["model"]]
-    errors.hlines(rows, table["low"], table["high"], colours)
-    for row, name, error in zip(rows, table["model"], table["cv_mse"], strict=True):
-        errors.plot(error, row, **styles[name] | _DOT)
+    # A baseline far behind the rest is given as a number, so that it does not flatten the scale.
+    furthest = _OFF_SCALE * table["cv_mse"].median()
+    for row, model in enumerate(table.itertuples()):
+        if model.cv_mse > furthest:
+            place = errors.get_yaxis_transform()
+            errors.text(1, row, f"{model.cv_mse:.3g} →", transform=place, ha="right", va="center")
+        else:
+            errors.plot([model.low, model.high], [row, row], color=colours[row])
+            errors.plot(model.cv_mse, row, **styles[model.model] | _DOT)
     shares.barh(rows, table["share_best"], 0.65, color=colours)
     label_rows(errors, labels)
-    errors.locator_params(axis="x", nbins=3)
+    errors.locator_params(axis="x", nbins=3, steps=[1, 2, 4, 5, 10])
     errors.set_xlabel("CV-MSE")
+    for axes in (errors, shares):
+        axes.tick_params(labelsize=8)
     shares.set(ylim=errors.get_ylim(), yticks=[], xlabel="Subjects best")
     shares.locator_params(axis="x", nbins=2)
     shares.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -80,7 +89,7 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     axes = sheet.axes(left, 0.05, side, side)
     # One very poor model must not wash out the differences between the others.
     sizes = tests["difference"].abs()
-    reach = sizes.quantile(0.9, interpolation="higher") or sizes.max() or 1.0
+    reach = sizes.quantile(0.75, interpolation="higher") or sizes.max() or 1.0
     cells = np.arange(count + 1) - 0.5
     mesh = axes.pcolormesh(cells, cells, differences, cmap="RdBu_r", vmin=-reach, vmax=reach)
     holds = (tests["p_holm"] < ALPHA).to_numpy()
@@ -102,11 +111,13 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
 def plot_factorial_comparison(
     run: Run, dataset: str, numbers: pd.DataFrame | None = None
 ) -> Figure:
-    """Each learner's CV-MSE with each set of response stages.
+    """The CV-MSE of each learner that has response stages, and of the best model that has none.
 
     The numbers are those of `factorial_comparison`.
     """
     table = factorial_comparison(run, dataset) if numbers is None else numbers
+    plain = table["stages"] == ""
+    table = table[table["learner"].isin([*table["learner"][~plain], *table["learner"][plain][:1]])]
     styles, learners = model_styles(run.models), pd.Index(table["learner"].unique())
     legend = {
         f"+{stages}" if stages else "no stage": styles[name] | _DOT | {"color": GREY, "marker": "o"}

@@ -103,7 +103,7 @@ def selection(cohorts: Sequence[Cohort]) -> Section:
             f"{top['protected_exceedance']:.3f} ({top['model']}), and the risk that all models are "
             f"equally frequent is {top['omnibus_risk']:.3f}. At the median, a subject has "
             f"{sizes['trials']:,.0f} scored trials, a residual autocorrelation of "
-            f"{sizes['autocorrelation']:.2f}, and {sizes['effective_trials']:,.0f} effective "
+            f"{sizes['autocorrelation']:z.2f}, and {sizes['effective_trials']:,.0f} effective "
             "trials."
         )
         yield cohort.table("model_selection", "every model", table, headings, folded=True)
@@ -138,6 +138,6 @@ def factorial(cohorts: Sequence[Cohort]) -> Section:
     introduction = (
         "A response stage models how a belief becomes a report. A learner that leads only while "
         "no model has a stage may be winning because it mimics one. Compare learners that have "
-        "the same stages."
+        "the same stages. The figure shows those with stages, and the best model without any."
     )
     return Section("Learners and response stages", [introduction, *for_each(cohorts, build)])

@@ -45,9 +45,10 @@ def parameters(cohorts: Sequence[Cohort]) -> Section:
             )
 
     introduction = (
-        "Each dot is a fit to all of one subject's trials. A fit at a bound suggests that the "
-        "model is reducing to a simpler one, or wants a value outside its range. Folds share most "
-        "of their training trials, so the spread over folds understates the uncertainty. "
+        "Each dot is a fit to all of one subject's trials, and a bar the median. Numbers count the "
+        "fits at a bound, which suggest that the model is reducing to a simpler one, or wants a "
+        "value outside its range. Folds share most of their training trials, so the spread over "
+        "folds understates the uncertainty. "
         "Split-half reliability compares fits to separate halves: where it is low, do not "
         "interpret differences between subjects."
     )

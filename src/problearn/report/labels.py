@@ -68,6 +68,11 @@ def number(value: object) -> str:
     return str(value)
 
 
+def signed(value: float, form: str = ".3f") -> str:
+    """A change, with its sign."""
+    return "–" if math.isnan(value) else format(value, f"+z{form}").replace("-", "−")
+
+
 def p_value(p: float) -> str:
     """A p-value to three decimals."""
     return "–" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"

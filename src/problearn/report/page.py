@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
 from problearn.report.folder import FIGURES, replace_files
 from problearn.report.labels import number, p_value
@@ -19,6 +20,7 @@ from problearn.text import file_stem, write_csv
 PAGE = "report.html"
 MAX_ROWS = 200
 _DPI = 200
+_FULL_COLOUR_BYTES = 6_000_000
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,13 @@ def _add_csv(files: dict[str, bytes], name: str, frame: pd.DataFrame) -> str:
 @house_style()
 def _picture_view(picture: Picture, files: dict[str, bytes]) -> dict[str, object]:
     png, pdf = io.BytesIO(), io.BytesIO()
-    picture.figure.savefig(png, format="png", dpi=_DPI)
+    picture.figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
     picture.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     _add_file(files, picture.name, "png", png.getvalue())
     _add_file(files, picture.name, "pdf", pdf.getvalue())
     return {
         "kind": "picture",
         "caption": picture.caption,
-        "png": base64.b64encode(png.getvalue()).decode(),
         "inches": picture.figure.get_figwidth(),
         "stem": _add_csv(files, picture.name, picture.numbers).removesuffix(".csv"),
     }
@@ -131,6 +132,18 @@ def _view(block: Block, files: dict[str, bytes]) -> dict[str, object]:
     return {"kind": "paragraph", "text": block}
 
 
+def _embedded_images(files: Mapping[str, bytes]) -> dict[str, str]:
+    """Every PNG in base 64. If together they are heavy, the page's copies get 256 colours."""
+    images = {path: content for path, content in files.items() if path.endswith(".png")}
+    if sum(map(len, images.values())) > _FULL_COLOUR_BYTES:
+        for path, content in images.items():
+            smaller = io.BytesIO()
+            image = Image.open(io.BytesIO(content)).convert("RGB")
+            image.quantize(method=Image.Quantize.MAXCOVERAGE).save(smaller, "png")
+            images[path] = smaller.getvalue()
+    return {path: base64.b64encode(content).decode() for path, content in images.items()}
+
+
 def write_page(folder: Path, title: str, lead: Sequence[str], sections: Sequence[Section]) -> Path:
     """Write ``report.html`` and ``figures/`` in a folder, and return the page's path.
 
@@ -153,6 +166,8 @@ def write_page(folder: Path, title: str, lead: Sequence[str], sections: Sequence
         undefined=jinja2.StrictUndefined,
     )
     paragraphs = [lead] if isinstance(lead, str) else lead
-    files[PAGE] = template.render(title=title, lead=paragraphs, sections=views).encode()
+    files[PAGE] = template.render(
+        title=title, lead=paragraphs, sections=views, images=_embedded_images(files)
+    ).encode()
     replace_files(folder, files)
     return folder / PAGE

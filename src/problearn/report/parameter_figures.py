@@ -1,7 +1,5 @@
 """The figure of fitted parameters."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -9,6 +7,7 @@ from problearn.analysis.parameters import fitted_parameters
 from problearn.benchmark.results import Run
 from problearn.report.labels import dataset_title, literal
 from problearn.report.style import (
+    GREY,
     INK,
     WIDTH,
     Sheet,
@@ -19,35 +18,44 @@ from problearn.report.style import (
     thinned,
 )
 
-_MEDIAN: dict[str, Any] = {"color": INK, "marker": "|", "markersize": 9, "linestyle": "none"}
-_BOUND: dict[str, Any] = {"color": INK, "marker": "x", "markersize": 4, "linestyle": "none"}
+_MARGIN = 0.17
 
 
 @house_style()
 def plot_fitted_parameters(run: Run, dataset: str, numbers: pd.DataFrame | None = None) -> Figure:
-    """Where subjects' parameters lie between their bounds, with crosses for those at a bound.
+    """Where subjects' parameters lie between their bounds, with a count of those at each bound.
 
     The numbers are those of `fitted_parameters`.
     """
     table = fitted_parameters(run, dataset) if numbers is None else numbers
-    styles, strips = model_styles(run.models), table.groupby(["model", "parameter"], sort=False)
-    labels = [
-        f"{literal(model, 30)}: {literal(name, 20)}"
-        for model, name in table[["model", "parameter"]].drop_duplicates().to_numpy()
-    ]
-    left, height = text_width(labels) + 0.15, 0.18 * max(len(labels), 2)
-    width = max(WIDTH, left + 1.7)
-    legend = {"median": _MEDIAN, "at a bound": _BOUND}
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.52, legend, width)
-    axes = sheet.axes(left, 0.05, width - left - 0.2, height)
-    for row, ((model, _), part) in enumerate(strips):
-        shown = thinned(part["position"][part["bound"] == ""], row)
-        axes.plot(*shown, ".", color=styles[model]["color"], alpha=0.7, markeredgewidth=0)
-    bounded = table.assign(row=strips.ngroup(), end=table["position"].round())
-    bounded = bounded.loc[table["bound"] != "", ["end", "row"]].drop_duplicates()
-    axes.plot(bounded["end"], bounded["row"], **_BOUND)
-    axes.plot(strips["position"].median().to_numpy(), range(len(labels)), **_MEDIAN)
+    labels: list[str] = []
+    headings, strips = {}, {}
+    for model, fits in table.groupby("model", sort=False):
+        headings[len(labels)] = literal(model)
+        labels.append("")
+        for name, part in fits.groupby("parameter", sort=False):
+            strips[len(labels)] = model, part
+            labels.append(literal(name, 24))
+    left, height = max(text_width(labels) + 0.15, 0.6), 0.17 * len(labels)
+    sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.55)
+    axes = sheet.axes(left, 0.05, WIDTH - left - 0.1, height)
+    styles = model_styles(run.models)
+    for row, heading in headings.items():
+        axes.text(0.5, row, heading, ha="center", va="center")
+    for row, (model, part) in strips.items():
+        colour = styles[model]["color"]
+        axes.plot(*thinned(part["position"], row), ".", color=colour, alpha=0.7, markeredgewidth=0)
+        bounds = part["bound"].tolist()
+        for bound, place, side in (("lower", -0.025, "right"), ("upper", 1.025, "left")):
+            if count := bounds.count(bound):
+                axes.text(place, row, str(count), ha=side, va="center", size=8)
+    medians = [part["position"].median() for _, part in strips.values()]
+    axes.plot(medians, list(strips), "|", color=INK, markersize=9, markeredgewidth=1.4)
+    tops = pd.Index(strips) - 0.5
+    for end in (0, 1):
+        axes.vlines([end] * len(tops), tops, tops + 1, GREY, linewidth=0.6, zorder=1)
     label_rows(axes, labels)
-    axes.set(xlim=(-0.05, 1.05), xlabel="Place in the search range")
-    axes.set_xticks([0, 1], ["lower", "upper"])
+    axes.spines["left"].set_visible(False)
+    axes.set(xlim=(-_MARGIN, 1 + _MARGIN), xlabel="Place on the search scale")
+    axes.set_xticks([0, 1], ["lower bound", "upper bound"])
     return sheet.figure

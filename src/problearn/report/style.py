@@ -21,7 +21,7 @@ WIDTH = 4.6
 FONT_SIZE = 9
 ROW_HEIGHT = 0.2
 INK, GREY, PALE = "#1a1a1a", "#777777", "#dddddd"
-_LEGEND_ROW = 0.19
+_LEGEND_ROW = 0.18
 
 _RC = {
     "font.size": FONT_SIZE,
@@ -34,7 +34,7 @@ _RC = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "legend.frameon": False,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "pdf.fonttype": 3,  # embedding TrueType would take longer than all the drawing
 }
 
 # Hues from Okabe & Ito's and Paul Tol's palettes. No palette keeps this many apart for every
@@ -102,6 +102,15 @@ def text_width(labels: Iterable[str]) -> float:
     return max(widths, default=0) / 72
 
 
+def _legend_columns(labels: Sequence[str], width: float) -> int:
+    """The most columns that fit, each as wide as its longest label and a handle."""
+    entries = np.array([text_width([label]) + 0.52 for label in labels])
+    for columns in range(len(labels), 1, -1):
+        if sum(part.max() for part in np.array_split(entries, columns)) <= width:
+            return columns
+    return 1
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A figure whose axes are placed in inches, which spares Matplotlib's slow layout passes."""
@@ -123,7 +132,7 @@ class Sheet:
         """
         legend = legend or {}
         labels = [literal(label) for label in legend]
-        columns = max(1, min(len(labels), int(width / (text_width(labels) + 0.55))))
+        columns = _legend_columns(labels, width)
         rows = -(-len(labels) // columns)
         top = height + rows * _LEGEND_ROW + 0.1 * bool(rows)
         figure = Figure((width, top + 0.3))
@@ -157,7 +166,7 @@ class Sheet:
 
 
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """Make rows 0, 1, .. run downward, with labels that `literal` has prepared, if any."""
+    """Make rows 0, 1, .. run downward, with labels that `literal` has prepared."""
     axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
     for row, label in enumerate(labels):
         axes.text(-0.02, row, label, transform=axes.get_yaxis_transform(), ha="right", va="center")
