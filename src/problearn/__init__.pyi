@@ -18,28 +18,26 @@ from .analysis.groups import group_winners as group_winners
 from .analysis.inputs import Unavailable as Unavailable
 from .analysis.parameters import fitted_parameters as fitted_parameters
 from .analysis.parameters import parameter_summary as parameter_summary
+from .analysis.recovery import confusion as confusion
+from .analysis.recovery import model_recovery as model_recovery
+from .analysis.recovery import parameter_recovery as parameter_recovery
+from .analysis.reproduction import reproduce as reproduce
 from .analysis.selection import model_selection as model_selection
 from .analysis.sessions import example_sessions as example_sessions
 from .analysis.sessions import session_errors as session_errors
-from .report.behaviour_figures import plot_calibration as plot_calibration
-from .report.behaviour_figures import plot_example_sessions as plot_example_sessions
-from .report.behaviour_figures import (
-    plot_learning_rate_around_changes as plot_learning_rate_around_changes,
-)
-from .report.behaviour_figures import plot_session_errors as plot_session_errors
-from .report.behaviour_figures import plot_update_weights as plot_update_weights
-from .report.comparison_figures import plot_factorial_comparison as plot_factorial_comparison
-from .report.comparison_figures import plot_hmm_advantage as plot_hmm_advantage
-from .report.comparison_figures import plot_model_comparison as plot_model_comparison
-from .report.comparison_figures import plot_pairwise_tests as plot_pairwise_tests
-from .report.methods import methods_paragraph as methods_paragraph
-from .report.parameter_figures import plot_fitted_parameters as plot_fitted_parameters
-from .report.run_report import write_report as write_report
-from .version import __version__ as __version__
+from .benchmark.checking import check_model as check_model
+from .benchmark.compiled import compile_model as compile_model
+from .benchmark.learning_rates import learning_rates as learning_rates
+from .benchmark.learning_rates import observed_rate as observed_rate
+from .benchmark.learning_rates import observed_rate_terms as observed_rate_terms
+from .benchmark.listing import list_models as list_models
 from .benchmark.loading import load_run as load_run
+from .benchmark.prediction import predict as predict
+from .benchmark.recovery import Recovery as Recovery
+from .benchmark.recovery import recover as recover
+from .benchmark.regressors import predict_from as predict_from
 from .benchmark.results import Run as Run
 from .benchmark.running import run as run
-from .benchmark.simulation import ReportNoise as ReportNoise
 from .benchmark.simulation import simulate as simulate
 from .benchmark.sources import load_data as load_data
 from .data.dataset import Dataset as Dataset
@@ -47,6 +45,7 @@ from .data.dataset import Task as Task
 from .data.options import TableOptions as TableOptions
 from .data.public import list_datasets as list_datasets
 from .data.table import read_table as read_table
+from .data.tasks import TASKS as TASKS
 from .data.tasks import Design as Design
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
@@ -60,3 +59,26 @@ from .models.functions import logit as logit
 from .models.functions import sigmoid as sigmoid
 from .models.parameter import Parameter as Parameter
 from .progress import Progress as Progress
+from .report.audit_report import plot_audit as plot_audit
+from .report.audit_report import write_audit_report as write_audit_report
+from .report.behaviour_figures import plot_calibration as plot_calibration
+from .report.behaviour_figures import plot_example_sessions as plot_example_sessions
+from .report.behaviour_figures import (
+    plot_learning_rate_around_changes as plot_learning_rate_around_changes,
+)
+from .report.behaviour_figures import plot_session_errors as plot_session_errors
+from .report.behaviour_figures import plot_update_weights as plot_update_weights
+from .report.comparison_figures import plot_factorial_comparison as plot_factorial_comparison
+from .report.comparison_figures import plot_hmm_advantage as plot_hmm_advantage
+from .report.comparison_figures import plot_model_comparison as plot_model_comparison
+from .report.comparison_figures import plot_pairwise_tests as plot_pairwise_tests
+from .report.learning_rates_report import plot_learning_rates as plot_learning_rates
+from .report.learning_rates_report import write_learning_rates_report as write_learning_rates_report
+from .report.methods import methods_paragraph as methods_paragraph
+from .report.parameter_figures import plot_fitted_parameters as plot_fitted_parameters
+from .report.recovery_figures import plot_confusion as plot_confusion
+from .report.recovery_figures import plot_parameter_recovery as plot_parameter_recovery
+from .report.recovery_figures import plot_recovery_by_size as plot_recovery_by_size
+from .report.recovery_report import write_recovery_report as write_recovery_report
+from .report.run_report import write_report as write_report
+from .version import __version__ as __version__

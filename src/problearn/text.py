@@ -36,7 +36,7 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True
 
 
 def file_stem(label: str) -> str:
-    """A portable file name for a label. Labels that differ, if only in case, get different names."""
+    """A portable file name for a label. Labels that differ even in case get different names."""
     stem = re.sub(r"[^a-z0-9_+-]+", "_", label.lower()).strip("_+-")[:60]
     return stem if stem == label else f"{stem}_{hashlib.sha256(label.encode()).hexdigest()[:8]}"
 

@@ -3,34 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inputs import Batch, batches, ranked_errors, subject_index
+from problearn.analysis.inputs import ranked_errors, subject_index
 from problearn.benchmark.ranking import TIE_ABSOLUTE, best_models
+from problearn.benchmark.residuals import residual_noise
 from problearn.benchmark.results import Run
-
-# Keeps the closed form of the variance inflation away from 0/0.
-_MAX_AUTOCORRELATION = 1 - 1e-5
-
-
-def _sample_sizes(batch: Batch, residuals: np.ndarray) -> np.ndarray:
-    """Each subject's scored trials, lag-1 autocorrelation and effective number of trials."""
-    scored = ~np.isnan(residuals)
-    residual, session = residuals[scored], batch.session[scored]
-    follows = session[1:] == session[:-1]
-    earlier, later = residual[:-1][follows], residual[1:][follows]
-    subject = batch.subject_of_session[session[1:][follows]]
-    # Not centred: the likelihood assumes a mean of 0, so a lasting bias is dependence too.
-    cross = np.bincount(subject, earlier * later, batch.size)
-    power = np.bincount(subject, (earlier**2 + later**2) / 2, batch.size)
-    correlation = np.divide(cross, power, out=np.zeros(batch.size), where=power > 0)
-
-    # The variance of a sum of n unit AR(1) terms; sessions are independent.
-    r = np.clip(correlation, 0, _MAX_AUTOCORRELATION)[batch.subject_of_session]
-    n = np.bincount(session, minlength=len(r))
-    variance = n * (1 + r) / (1 - r) - 2 * r * (1 - r**n) / (1 - r) ** 2
-    trials = np.bincount(batch.subject_of_session, n, batch.size)
-    with np.errstate(invalid="ignore"):
-        effective = trials**2 / np.bincount(batch.subject_of_session, variance, batch.size)
-    return np.column_stack([trials, correlation, effective])
 
 
 def effective_trials(run: Run, dataset: str) -> pd.DataFrame:
@@ -52,9 +28,7 @@ def effective_trials(run: Run, dataset: str) -> pd.DataFrame:
     for model in best.unique():
         rows = np.repeat((chosen == model).to_numpy(), trials)
         np.copyto(predictions, run.predictions(dataset, model), where=rows)
-    sizes = np.vstack([_sample_sizes(b, b.residuals(predictions)) for b in batches(data)])
-    columns = ["trials", "autocorrelation", "effective_trials"]
-    return pd.DataFrame(sizes, chosen.index, columns).loc[best.index]
+    return pd.DataFrame(residual_noise(data, predictions)._asdict(), chosen.index).loc[best.index]
 
 
 def log_evidence(run: Run, dataset: str, sizes: pd.DataFrame | None = None) -> pd.DataFrame:

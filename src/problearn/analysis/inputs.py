@@ -88,10 +88,8 @@ class Batch:
 
 def batches(dataset: Dataset) -> Iterator[Batch]:
     """Whole subjects, about `BATCH_TRIALS` trials at a time, so that temporaries stay small."""
-    starts = dataset.subject_trial_offsets[:-1]
-    firsts = np.unique(starts // BATCH_TRIALS, return_index=True)[1]
-    for first, stop in zip(firsts, [*firsts[1:], len(starts)], strict=True):
-        yield Batch(dataset, slice(int(first), int(stop)))
+    for subjects, _ in dataset.batches(BATCH_TRIALS):
+        yield Batch(dataset, slice(int(subjects[0]), int(subjects[-1]) + 1))
 
 
 def mean_by(index: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

@@ -94,7 +94,10 @@ class Cohort:
             ideals = np.split(ideal_observer(batch), batch.subject_trial_offsets[1:-1])
             for index, ideal in zip(new[first:], ideals):
                 labels, arrays = self._subject(index)
-                arrays |= {"folds": self.folds[offsets[index] : offsets[index + 1]], "ideal_observer": ideal}
+                arrays |= {
+                    "folds": self.folds[offsets[index] : offsets[index + 1]],
+                    "ideal_observer": ideal,
+                }
                 yield [self.digests[index], labels, *encoded(arrays, SUBJECT_ARRAYS)]
 
     def extending(self, store: Store, record: Mapping[str, Any]) -> "Cohort":
@@ -106,7 +109,9 @@ class Cohort:
                 f"This run holds {data.name} with another hazard or probability range. {remedy}"
             )
         given = dict(zip(data.subjects, self.digests))
-        if changed := [label for label, digest in given.items() if stored.get(label, digest) != digest]:
+        if changed := [
+            label for label, digest in given.items() if stored.get(label, digest) != digest
+        ]:
             raise InputError(
                 f"This run holds other data under the name {data.name}, for the subjects "
                 f"{listing(changed)}. {remedy}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from problearn.benchmark.entries import Entry
 from problearn.benchmark.results import ModelInfo
 from problearn.data.dataset import Task
 from problearn.engine.program import Program, Step
@@ -12,21 +13,18 @@ from problearn.models.chain import Chain
 from problearn.models.parameter import Parameter
 
 
-def describe(chain: Chain, program: Program, code: str | None, key: str) -> dict[str, Any]:
-    """The manifest's entry for a model on one dataset.
-
-    Parameters
-    ----------
-    code
-        The program's fingerprint, if it has one.
-    key
-        What its fits are stored under.
-    """
+def describe(chain: Chain, entry: Entry) -> dict[str, Any]:
+    """What the manifest says of a model on one dataset."""
+    program, notes = entry.program, list(entry.contestant.notes)
+    if chain.overrides:
+        changes = ", ".join(f"{name} {value}" for name, value in chain.overrides.items())
+        notes.append(f"{chain.name} differs from its declaration: {changes}.")
     learner = chain.links[0].declaration
     citations = (link.declaration.citation for link in chain.links)
     return {
-        "key": key,
-        "sha256": code,
+        "key": entry.key,
+        "sha256": entry.contestant.code,
+        "notes": notes,
         "parts": list(chain.parts),
         "summary": chain.links[0].summary,
         "citation": "; ".join(dict.fromkeys(filter(None, citations))),
@@ -34,6 +32,7 @@ def describe(chain: Chain, program: Program, code: str | None, key: str) -> dict
         "tracks_volatility": learner.tracks_volatility,
         "parameters": {name: asdict(each) for name, each in chain.parameters.items()},
         "overrides": dict(chain.overrides),
+        "settings": [dict(link.settings) for link in chain.links],
         "latents": list(program.latents),
         "arithmetic": None
         if program.written
@@ -60,7 +59,7 @@ def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
 
 
 def stored_program(name: str, entry: Mapping[str, Any], task: Task) -> Program | None:
-    """The model as it was fitted, if all of it was compiled. Only arithmetic is read, never code."""
+    """The model as it was fitted, if all of it was compiled. No code is read."""
     if entry["arithmetic"] is None:
         return None
     steps = tuple(Step(Recurrence.from_json(text), count) for text, count in entry["arithmetic"])

@@ -5,10 +5,8 @@ import json
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from problearn.benchmark.cohorts import Cohort
-from problearn.benchmark.descriptions import describe
 from problearn.benchmark.honesty import refuse_if_unfair
 from problearn.benchmark.results import Settings
 from problearn.data.dataset import Dataset
@@ -22,43 +20,46 @@ from problearn.version import __version__
 
 @dataclass(frozen=True)
 class Contestant:
-    """A chain that is ready to fit on one task.
+    """A program that may compete.
 
     Attributes
     ----------
     code
-        The program's fingerprint, or None if it has none.
+        Its fingerprint, or None if it has none.
     notes
         What a reader of its results should know.
     """
 
-    chain: Chain
     program: Program
     code: str | None
     notes: tuple[str, ...]
 
-
-def contestants(chains: Sequence[Chain], dataset: Dataset, progress: Progress) -> list[Contestant]:
-    """The chains compiled for the dataset's task. One that is unfit to compete is an error."""
-    found = []
-    for done, chain in enumerate(chains):
-        progress.update("Compiling", done, len(chains))
-        program, notes = prepare(chain, dataset.task), []
+    @classmethod
+    def admit(cls, program: Program, dataset: Dataset, progress: Progress) -> "Contestant":
+        """Raises `ModelError` if the program looks ahead or does not repeat itself."""
+        code, notes = None, []
         try:
             code = fingerprint(program)
         except NoFingerprint as reason:
-            code = None
-            notes.append(f"{chain.name} is fitted afresh in every run, because {reason}.")
+            notes.append(
+                f"{program.name} is never cached, but fitted afresh each time, because {reason}."
+            )
+            progress.notice(notes[-1])
         refuse_if_unfair(program, dataset.outcome[: dataset.session_offsets[1]])
         if program.slow_because:
             progress.notice(
-                f"{chain.name} runs as plain Python, which is far slower than a compiled model, "
+                f"{program.name} runs as plain Python, which is far slower than a compiled model, "
                 f"because {program.slow_because}."
             )
-        if chain.overrides:
-            changes = ", ".join(f"{name} {value}" for name, value in chain.overrides.items())
-            notes.append(f"{chain.name} differs from its declaration: {changes}.")
-        found.append(Contestant(chain, program, code, tuple(notes)))
+        return cls(program, code, tuple(notes))
+
+
+def contestants(chains: Sequence[Chain], dataset: Dataset, progress: Progress) -> list[Contestant]:
+    """The chains, compiled for the dataset's task."""
+    found = []
+    for done, chain in enumerate(chains):
+        progress.update("Compiling", done, len(chains))
+        found.append(Contestant.admit(prepare(chain, dataset.task), dataset, progress))
     progress.update("Compiling", len(chains), len(chains))
     return found
 
@@ -81,10 +82,9 @@ class Entry:
             key = _hashed(unpooled, cohort.digest)
         return cls(contestant, cohort, unpooled, key)
 
-    def record(self) -> dict[str, Any]:
-        """This entry's part of the manifest."""
-        own = self.contestant
-        return {**describe(own.chain, own.program, own.code, self.key), "notes": list(own.notes)}
+    @property
+    def program(self) -> Program:
+        return self.contestant.program
 
 
 def _hashed(*parts: object) -> str:

@@ -93,7 +93,9 @@ def workers(jobs: int | None, scheduler: Any, progress: Progress) -> Iterator[Wo
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
     with ExitStack() as stack:
-        client = stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        client = (
+            stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        )
         if client and not client.nthreads():
             progress.notice("The scheduler has no workers yet. Waiting for some to join.")
         yield Workers(stack, jobs or _cores(), client)
@@ -127,7 +129,9 @@ def _packed(unit: Unit) -> bytes:
     import cloudpickle
 
     declarations = [link.declaration for link in unit.program.written]
-    names = {each.__module__ for one in declarations for each in (*one.__mro__, *own_functions(one))}
+    names = {
+        each.__module__ for one in declarations for each in (*one.__mro__, *own_functions(one))
+    }
     modules = [
         module
         for name in names - cloudpickle.list_registry_pickle_by_value()

@@ -18,6 +18,7 @@ from problearn.text import file_stem, write_csv
 RUNS = Path("problearn-runs")
 TABLES = ("scores", "parameters", "leaderboard")
 SUMMARY = "run.json"
+RUN_FILES = (SUMMARY, *(f"{name}.csv" for name in TABLES))
 
 
 def default_folder(words: Sequence[str], identity: object) -> Path:
@@ -27,12 +28,11 @@ def default_folder(words: Sequence[str], identity: object) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Keep other processes out of the folder, having made sure that no one's files are at risk."""
+def claimed(folder: Path, files: Sequence[str]) -> Iterator[None]:
+    """Keep other processes out of the folder, having made sure that `files` may be written."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    ours = [SUMMARY, *(f"{name}.csv" for name in TABLES), "report.html"]
-    in_the_way = [name for name in ours if (folder / name).exists()]
+    in_the_way = [name for name in files if (folder / name).exists()]
     if in_the_way and not (folder / DATABASE).exists():
         raise InputError(
             f"{folder} holds no run, but has a {in_the_way[0]} that a run would overwrite. "
@@ -65,7 +65,8 @@ def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
             **record,
             "subjects": len(record["subjects"]),
             "models": {
-                model: {key: entry[key] for key in shown} for model, entry in record["models"].items()
+                model: {key: entry[key] for key in shown}
+                for model, entry in record["models"].items()
             },
         }
         for name, record in manifest["datasets"].items()

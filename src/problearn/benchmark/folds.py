@@ -78,7 +78,7 @@ def _blocks(reported: np.ndarray, blocks: int) -> np.ndarray:
 
 def _blocks_note(dataset: str, subjects: list[str]) -> str:
     return (
-        f"In {dataset}, subjects with reports in one session only are cross-validated on contiguous "
-        f"blocks of it: {listing(subjects)}. Neighbouring blocks are not independent, so their errors may be "
-        "optimistic."
+        f"In {dataset}, subjects with reports in one session only are cross-validated on "
+        f"contiguous blocks of it: {listing(subjects)}. Neighbouring blocks are not independent, "
+        "so their errors may be optimistic."
     )

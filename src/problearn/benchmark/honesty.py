@@ -10,7 +10,7 @@ _SETS, _MOST_TRIALS = 4, 1000
 
 
 def first_difference(one: np.ndarray, other: np.ndarray) -> int | None:
-    """The first trial, from 1, on which two arrays of shape (..., trials) differ beyond rounding."""
+    """The first trial, from 1, on which arrays of shape (..., trials) differ beyond rounding."""
     same = np.isclose(one, other, rtol=1e-9, atol=1e-9, equal_nan=True)
     differing = np.flatnonzero(~same.reshape(-1, same.shape[-1]).all(axis=0))
     return int(differing[0]) + 1 if len(differing) else None

@@ -24,9 +24,19 @@ def load_run(folder: str | Path) -> Run:
     return assembled(Path(folder).expanduser().resolve(), {})
 
 
+def as_run(run: Run | str | Path) -> Run:
+    """The run itself, or the one stored in this folder."""
+    return run if isinstance(run, Run) else load_run(run)
+
+
 def finished_manifest(store: Store, folder: Path) -> dict[str, Any]:
     """The manifest of a run that has finished at least once."""
     manifest = store.manifest()
+    if manifest and manifest["kind"] != "run":
+        raise InputError(
+            f"{folder} was written by `problearn {manifest['kind']}`. Repeat that command to "
+            "rebuild its report, or give the folder of a `problearn run`."
+        )
     if not manifest or not manifest["datasets"]:
         raise InputError(f"The run in {folder} did not finish. Run the same command to resume it.")
     return manifest

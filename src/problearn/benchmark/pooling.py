@@ -15,7 +15,7 @@ from problearn.errors import InputError
 MIN_SUBJECTS = 4
 # The variance of a uniform position, and how many subjects' worth of it is mixed into the group's.
 _VAGUE_VARIANCE, _VAGUE_SUBJECTS = 1 / 12, 0.1
-K = dict(mult=1.0, diag=1.0, vague=0.1)
+K = dict(mult=1.0, diag=1.0, vague=0.1, nu=1e9, dec=0.0)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def priors(program: Program, dataset: Dataset, unpooled: Iterable[SubjectFit]) -
     """A prior for each subject, given every subject's unpooled fit in order."""
     free = [(index, each) for index, each in enumerate(program.parameters.values()) if each.free]
     size = len(free)
-    moments, variances = [], []
+    moments, variances, own = [], [], []
     for subject, fit in enumerate(unpooled):
         noise = residual_noise(dataset.select([subject]), fit.predictions)
         inflation = noise.trials[0] / noise.effective_trials[0]
@@ -57,18 +57,28 @@ def priors(program: Program, dataset: Dataset, unpooled: Iterable[SubjectFit]) -
         row = np.r_[1.0, inflation, position, np.outer(position, position).ravel()]
         moments.append(np.zeros_like(row) if fit.failed else row)
         variances.append(np.nan_to_num(fit.train_mse))
+        own.append(
+            np.nan_to_num(
+                np.column_stack([each.to_unit(fit.parameters[:, index]) for index, each in free])
+            )
+        )
 
     found = []
-    for others, variance in zip(_sums_of_the_others(np.array(moments)), variances):
+    for others, variance, positions in zip(_sums_of_the_others(np.array(moments)), variances, own):
         count = max(others[0], 1.0)
         inflation, centre = others[1] / count, others[2 : 2 + size] / count
         scatter = others[2 + size :].reshape(size, size) - count * np.outer(centre, centre)
         # Few subjects say little about correlations, and nothing about an axis where they agree.
         trust = count / (count + K["diag"] * size)
         scatter = trust * scatter + (1 - trust) * np.diag(np.diag(scatter))
-        covariance = (scatter + K["vague"] * _VAGUE_VARIANCE * np.eye(size)) / (count - 1 + K["vague"])
+        covariance = (scatter + K["vague"] * _VAGUE_VARIANCE * np.eye(size)) / (
+            count - 1 + K["vague"]
+        )
         inflation = K["mult"] * inflation if others[0] > 1 else 0.0
-        found.append(Prior(centre, np.linalg.inv(covariance), variance * inflation))
+        precision, gap = np.linalg.inv(covariance), positions - centre
+        distance = (gap[:, :, None] * precision * gap[:, None]).sum(axis=(1, 2))
+        belonging = (K["nu"] + size) / (K["nu"] + distance)
+        found.append(Prior(centre, precision, variance * inflation * belonging))
     return found
 
 

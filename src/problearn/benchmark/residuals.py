@@ -31,12 +31,8 @@ class Noise(NamedTuple):
 
 def residual_noise(dataset: Dataset, predictions: np.ndarray) -> Noise:
     """Describe the reports' departures from a prediction for each trial."""
-    offsets = dataset.subject_trial_offsets
-    cuts = np.flatnonzero(np.diff(offsets[:-1] // _BATCH_TRIALS)) + 1
-    parts = [
-        _noise(dataset.select(batch), predictions[offsets[batch[0]] : offsets[batch[-1] + 1]])
-        for batch in np.split(np.arange(len(dataset.subjects)), cuts)
-    ]
+    batches = dataset.batches(_BATCH_TRIALS)
+    parts = [_noise(dataset.select(subjects), predictions[trials]) for subjects, trials in batches]
     return Noise(*np.hstack(parts))
 
 

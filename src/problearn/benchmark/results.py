@@ -145,3 +145,21 @@ class Run:
     def subject_errors(self, dataset: str) -> pd.DataFrame:
         """CV-MSE with a row a subject and a column a model; NaN where a fold failed."""
         return ranking.subject_errors(self.scores[self.scores["dataset"] == dataset])
+
+    def excluded(self, dataset: str) -> list[str]:
+        """The subjects left out of the ranking, because some model has no complete fit for them."""
+        ranked = ranking.comparable(self.subject_errors(dataset)).index
+        return [subject for subject in self.datasets[dataset].subjects if subject not in ranked]
+
+    def fitted_values(self, dataset: str, model: str) -> np.ndarray:
+        """Parameters with shape (subjects, folds + 1, parameters); NaN where there is no fit."""
+        subjects, names = self.datasets[dataset].subjects, list(self.models[model].parameters)
+        rows = self.parameters
+        rows = rows[(rows["dataset"] == dataset) & (rows["model"] == model)]
+        folds = self.scores.loc[self.scores["dataset"] == dataset, "fold"].max()
+        values = np.full((len(subjects), folds + 1, len(names)), np.nan)
+        subject = pd.Index(subjects).get_indexer(rows["subject"])
+        values[subject, rows["fold"], pd.Index(names).get_indexer(rows["parameter"])] = rows[
+            "value"
+        ]
+        return values

@@ -1,24 +1,23 @@
 """Cross-validating models on datasets, into a folder that can be resumed and extended."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain as chained
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from problearn.benchmark import pooling as group_priors
 from problearn.benchmark.cohorts import Cohort, stored_dataset
+from problearn.benchmark.descriptions import describe
 from problearn.benchmark.entries import Contestant, Entry, contestants
-from problearn.benchmark.executors import Workers, workers
-from problearn.benchmark.fitting import Unit, batches
-from problearn.benchmark.folder import claimed, default_folder, write_tables
+from problearn.benchmark.executors import workers
+from problearn.benchmark.folder import RUN_FILES, claimed, default_folder, write_tables
 from problearn.benchmark.loading import assembled
 from problearn.benchmark.results import Run, Settings
+from problearn.benchmark.scheduling import fit_missing
 from problearn.benchmark.sources import DataSpec, check_options_apply, load_data
 from problearn.benchmark.store import Store, open_store
-from problearn.data.dataset import Dataset, Task, spans
+from problearn.data.dataset import Dataset, Task
 from problearn.data.options import TableOptions
 from problearn.data.public import PAPER_DATASETS
 from problearn.errors import InputError
@@ -103,14 +102,16 @@ def run(
     folder = Path(out or default_folder([*cohorts, protocol], identity)).expanduser().resolve()
     with (
         workers(jobs, scheduler, progress) as pool,
-        claimed(folder),
+        claimed(folder, RUN_FILES),
         open_store(folder, create=True) as store,
     ):
         records = _compatible_records(store, folder, settings, chains)
         entries = _entries(store, records, cohorts, ready, settings)
-        _fit(store, pool, settings, entries, progress)
-        manifest = _finish(store, records, settings, entries)
-        result = assembled(folder, {each.cohort.dataset.name: each.cohort.dataset for each in entries})
+        fit_missing(store, pool, settings, entries, progress)
+        manifest = _finish(store, records, settings, entries, chains)
+        result = assembled(
+            folder, {each.cohort.dataset.name: each.cohort.dataset for each in entries}
+        )
         write_tables(result, manifest)
     return result
 
@@ -145,16 +146,19 @@ def _cohorts(datasets: Sequence[Dataset], settings: Settings) -> dict[str, Cohor
 
 
 def _manifest(settings: Settings, records: Mapping[str, Any]) -> dict[str, Any]:
-    return {"package_version": __version__, "settings": asdict(settings), "datasets": records}
+    return {
+        "kind": "run",
+        "package_version": __version__,
+        "settings": asdict(settings),
+        "datasets": records,
+    }
 
 
 def _compatible_records(
     store: Store, folder: Path, settings: Settings, chains: Sequence[Chain]
 ) -> dict[str, Any]:
     """The datasets that the folder already holds, once its settings are known to be these."""
-    manifest = store.manifest()
-    if not manifest:
-        store.commit(manifest := _manifest(settings, {}))
+    manifest = store.begin(_manifest(settings, {}))
     remedy = "Repeat its settings to extend it, or use another --out folder."
     for name, value in asdict(settings).items():
         if (stored := manifest["settings"][name]) != value:
@@ -177,7 +181,7 @@ def _entries(
     ready: _Contestants,
     settings: Settings,
 ) -> list[Entry]:
-    """The models on the data given, and on any stored dataset where an edit would leave one stale."""
+    """The models on the data given, and on stored datasets where an edit would leave one stale."""
     entries = []
     for name in {**records, **given}:
         record = records.get(name)
@@ -190,69 +194,31 @@ def _entries(
             continue
         if settings.pooling == "group":
             group_priors.check_cohort(cohort.dataset)
-        own = [each for each in ready.on(cohort.dataset) if each.chain.name in wanted]
+        own = [each for each in ready.on(cohort.dataset) if each.program.name in wanted]
         entries += [Entry.of(each, cohort, settings) for each in own]
     return entries
 
 
-def _fit(
-    store: Store, pool: Workers, settings: Settings, entries: Sequence[Entry], progress: Progress
-) -> None:
-    """Fit what is missing, and store each batch as it finishes."""
-    # The costliest models go first, so that no worker is left with a long unit at the end.
-    ordered = sorted(
-        entries,
-        key=lambda each: (not each.contestant.program.written, -len(each.contestant.program.parameters)),
-    )
-    for label, pooled in (("Fitting", False), ("Pooling", True)):
-        work = []
-        for entry in ordered:
-            key = entry.key if pooled else entry.unpooled_key
-            if not pooled or key != entry.unpooled_key:
-                finished = store.finished(key)
-                if missing := [i for i, each in enumerate(entry.cohort.digests) if each not in finished]:
-                    work.append((entry, key, missing))
-        done, total = 0, sum(len(missing) for _, _, missing in work)
-        if total:
-            progress.update(label, done, total)
-        units = chained.from_iterable(_units(store, settings, *each) for each in work)
-        for (key, digests), fits in pool.run(units):
-            store.save(key, zip(digests, fits))
-            done += len(fits)
-            progress.update(label, done, total)
-
-
-def _units(
-    store: Store, settings: Settings, entry: Entry, key: str, subjects: list[int]
-) -> Iterator[tuple[tuple[str, list[str]], Unit]]:
-    program, cohort = entry.contestant.program, entry.cohort
-    dataset, priors = cohort.dataset, None
-    if key != entry.unpooled_key:
-        unpooled = (store.fit(entry.unpooled_key, digest) for digest in cohort.digests)
-        priors = group_priors.priors(program, dataset, filter(None, unpooled))
-    offsets = dataset.subject_trial_offsets
-    for batch in batches(program, settings.optimizer, dataset, cohort.folds, subjects):
-        unit = Unit(
-            program,
-            dataset.select(batch),
-            cohort.folds[spans(offsets[batch], np.diff(offsets)[batch])],
-            settings.seed,
-            settings.optimizer,
-            priors and [priors[index] for index in batch],
-        )
-        yield (key, [cohort.digests[index] for index in batch]), unit
-
-
 def _finish(
-    store: Store, records: Mapping[str, Any], settings: Settings, entries: Sequence[Entry]
+    store: Store,
+    records: Mapping[str, Any],
+    settings: Settings,
+    entries: Sequence[Entry],
+    chains: Sequence[Chain],
 ) -> dict[str, Any]:
     """Make the new results the run's, all at once."""
     stored = {digest for record in records.values() for digest in record["subjects"].values()}
     cohorts = {entry.cohort.dataset.name: entry.cohort for entry in entries}
     updated = dict(records)
     for name, cohort in cohorts.items():
-        models = {e.contestant.chain.name: e.record() for e in entries if e.cohort is cohort}
-        updated[name] = {**cohort.record(), "models": records.get(name, {}).get("models", {}) | models}
+        own = {entry.program.name: entry for entry in entries if entry.cohort is cohort}
+        models = {
+            chain.name: describe(chain, own[chain.name]) for chain in chains if chain.name in own
+        }
+        updated[name] = {
+            **cohort.record(),
+            "models": records.get(name, {}).get("models", {}) | models,
+        }
     manifest = _manifest(settings, updated)
     store.commit(manifest, chained.from_iterable(each.rows(stored) for each in cohorts.values()))
     return manifest

@@ -47,7 +47,8 @@ def simulate(
     *,
     subjects: int = 20,
     parameters: Mapping[str, float] | None = None,
-    noise: ReportNoise = ReportNoise(),
+    noise: float = 0.0,
+    autocorrelation: float = ReportNoise.autocorrelation,
     protocol: str = "standard",
     overrides: Overrides | None = None,
     seed: int = 0,
@@ -60,6 +61,8 @@ def simulate(
         "foucault", "gallistel", "recovery", "reversal", or a `Design`.
     parameters
         Values for every subject. The rest are drawn for each from their plausible ranges.
+    noise, autocorrelation
+        The standard deviation of Gaussian noise on the reports, and its lag-1 autocorrelation.
 
     Returns
     -------
@@ -72,13 +75,16 @@ def simulate(
     (400, 8)
     """
     design, overrides = as_design(task), overrides or Overrides()
-    chain = resolve_one(model, protocol, replace(overrides, fix={**overrides.fix, **(parameters or {})}))
+    chain = resolve_one(
+        model, protocol, replace(overrides, fix={**overrides.fix, **(parameters or {})})
+    )
     trials = simulate_task(design, subjects, seed)
-    dataset, values = respond(prepare(chain, design.task), trials, noise, (seed,))
-    frame = dataset.to_frame().assign(simulated=True)
+    dataset, values = respond(
+        prepare(chain, design.task), trials, ReportNoise(noise, autocorrelation), (seed,)
+    )
     subject = dataset.subject_of_trial()
     generating = {f"generating_{name}": row[subject] for name, row in zip(chain.parameters, values)}
-    return frame.assign(**generating)
+    return dataset.to_frame().assign(**generating)
 
 
 def respond(

@@ -68,13 +68,27 @@ class Store:
         row = self._connection.execute("SELECT manifest FROM run").fetchone()
         return json.loads(row[0]) if row else None
 
+    def begin(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        """The stored manifest, which becomes this one if there is none. Their kinds must agree."""
+        stored = self.manifest()
+        if not stored:
+            self.commit(manifest)
+        elif stored["kind"] != manifest["kind"]:
+            raise InputError(
+                f"This folder holds the results of `problearn {stored['kind']}`. "
+                "Use another --out folder."
+            )
+        return stored or manifest
+
     def commit(
         self, manifest: Mapping[str, Any], subjects: Iterable[Sequence[str | bytes]] = ()
     ) -> None:
         """Replace the manifest, and store the rows of the subjects that it names."""
         marks = ", ".join("?" * (2 + len(SUBJECT_ARRAYS)))
         with self._connection:
-            self._connection.executemany(f"INSERT OR IGNORE INTO subjects VALUES ({marks})", subjects)
+            self._connection.executemany(
+                f"INSERT OR IGNORE INTO subjects VALUES ({marks})", subjects
+            )
             self._connection.execute("DELETE FROM run")
             self._connection.execute("INSERT INTO run VALUES (?)", [json.dumps(manifest)])
 
@@ -116,7 +130,8 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
     path = folder / DATABASE
     if not create and not path.is_file():
         raise InputError(
-            f"{folder} holds no run: it has no {DATABASE}. Give the folder that `problearn run` wrote."
+            f"{folder} holds no run: it has no {DATABASE}. "
+            "Give the folder that `problearn run` wrote."
         )
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:

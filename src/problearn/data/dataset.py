@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -101,6 +101,12 @@ class Dataset:
         )
 
     @property
+    def title(self) -> str:
+        """The name, marked if the reports are simulated."""
+        marked = self.simulated and self.name != "simulated"
+        return f"{self.name} (simulated)" if marked else self.name
+
+    @property
     def subject_trial_offsets(self) -> np.ndarray:
         """Where each subject starts among the trials."""
         return self.session_offsets[self.subject_offsets]
@@ -114,6 +120,13 @@ class Dataset:
         """The index of each trial's session, among all sessions."""
         counts = np.diff(self.session_offsets)
         return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    def batches(self, trials: int) -> Iterator[tuple[np.ndarray, slice]]:
+        """Runs of whole subjects with about this many trials: their indices, and their trials."""
+        offsets = self.subject_trial_offsets
+        cuts = np.flatnonzero(np.diff(offsets[:-1] // trials)) + 1
+        for subjects in np.split(np.arange(len(self.subjects)), cuts):
+            yield subjects, slice(offsets[subjects[0]], offsets[subjects[-1] + 1])
 
     def select(self, subjects: Sequence[int] | np.ndarray) -> Dataset:
         """The subjects at these indices, in this order."""
@@ -155,7 +168,8 @@ class Dataset:
             columns["true_probability"] = self.true_probability
         if self.groups is not None:
             columns["group"] = labels(self.groups, subject)
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(columns)
+        return frame.assign(simulated=True) if self.simulated else frame
 
 
 def joined(parts: Sequence[Dataset]) -> Dataset:

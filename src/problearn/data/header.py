@@ -1,7 +1,7 @@
 """Finding a table's header, and the column that plays each role."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 

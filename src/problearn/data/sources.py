@@ -12,9 +12,9 @@ from problearn.data import limits
 from problearn.data.cells import cell_text
 from problearn.data.delimited import open_delimited
 from problearn.data.header import HEADER_SEARCH_ROWS, Wanted
-from problearn.text import listing
 from problearn.data.sheet import BATCH_ROWS, Sheet
 from problearn.errors import InputError
+from problearn.text import listing
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")

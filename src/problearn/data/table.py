@@ -11,7 +11,6 @@ from problearn.data import limits, values
 from problearn.data.dataset import Dataset
 from problearn.data.direction import check_direction
 from problearn.data.header import Wanted
-from problearn.text import listing
 from problearn.data.layout import reports_after_outcomes
 from problearn.data.options import TableOptions
 from problearn.data.ordering import arrange, changes, session_begins
@@ -21,6 +20,7 @@ from problearn.data.timing import check_timing
 from problearn.data.verbatim import rows_as_typed
 from problearn.errors import InputError
 from problearn.progress import Progress
+from problearn.text import listing
 
 Source: TypeAlias = str | Path | pd.DataFrame
 _DEFAULTS = TableOptions()

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from problearn.data.cells import code_of
-from problearn.text import listing
 from problearn.data.options import TableOptions
 from problearn.data.rows import BLANK, Rows
 from problearn.errors import InputError
+from problearn.text import listing
 
 _ROUNDING = 1e-9
 _CLEAR_DISAGREEMENT = 4  # standard errors

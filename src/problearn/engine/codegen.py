@@ -63,7 +63,9 @@ class _Writer:
         arguments = [ir.PointerType()] * len(ARRAYS) + [_INT] * len(COUNTS)
         function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), arguments), name)
         # Windows would otherwise guard large frames with a call that the JIT cannot link.
-        set.update(function.attributes, ['"probe-stack"="inline-asm"', '"prefer-vector-width"="512"'])
+        set.update(
+            function.attributes, ['"probe-stack"="inline-asm"', '"prefer-vector-width"="512"']
+        )
         self.arguments = dict(zip(ARRAYS + COUNTS, function.args))
         self.code = ir.IRBuilder(function.append_basic_block())
         self.state = [self.variable() for _ in recurrence.initial]
@@ -146,7 +148,9 @@ class _Writer:
                 (index - self.layout.shared, self.arguments["stream_stride"]),
                 (position, self.arguments["stream_step"]),
             )
-            elements = [self.load("streams", self.offset(start, each), _FLOAT) for each in offsets()]
+            elements = [
+                self.load("streams", self.offset(start, each), _FLOAT) for each in offsets()
+            ]
         vector = self.floats(ir.Undefined)
         for lane, element in enumerate(elements):
             vector = self.code.insert_element(vector, element, _INT(lane))
@@ -155,7 +159,7 @@ class _Writer:
     def operate(self, kind: str, *arguments: ir.Value) -> ir.Value:
         code, floats, ints = self.code, self.floats, self.ints
         if kind in _ARITHMETIC:
-            # Fusing a multiply with an add is the only liberty: NaN and infinity keep their meaning.
+            # Fused multiply-add is the only liberty, so NaN and infinity keep their meaning.
             return getattr(code, _ARITHMETIC[kind])(*arguments, flags=["contract"])
         if kind in _COMPARISONS:
             holds = code.fcmp_ordered(_COMPARISONS[kind], *arguments)

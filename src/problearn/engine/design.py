@@ -41,7 +41,9 @@ def best_points(problems: Problems, design: np.ndarray, count: int, apart: float
     """
     subjects, size = problems.objective.counts.shape[1], len(design)
     errors = problems.objective.errors(
-        np.repeat(np.arange(subjects), size), problems.values(design), np.tile(np.arange(size), subjects)
+        np.repeat(np.arange(subjects), size),
+        problems.values(design),
+        np.tile(np.arange(size), subjects),
     ).reshape(-1, subjects, size)
     chosen = np.empty((len(problems), count), np.int64)
     axes = np.ascontiguousarray(design.T)

@@ -39,7 +39,10 @@ def fingerprint(program: Program) -> str:
     parts += [step.recurrence.digest for step in program.compiled]
     for link in program.written:
         package = link.declaration.__module__.partition(".")[0]
-        parts += [link.settings, *_Reader(package).describe(link.declaration, link.declaration.name)]
+        parts += [
+            link.settings,
+            *_Reader(package).describe(link.declaration, link.declaration.name),
+        ]
     if program.written:
         beliefs = program.beliefs(probe_outcomes(40), probe_values(program.parameters))
         parts.append(beliefs.round(9).tolist())
@@ -79,7 +82,10 @@ class _Reader:
             attributes = {key: item for key, item in vars(value).items() if key not in _PACKAGING}
             machinery = [key for key in attributes if key.startswith(("__", "_abc"))]
             kept = attributes.keys() - {key for key in machinery if not callable(attributes[key])}
-            return [(name, value.__bases__), *((key, (key, attributes[key])) for key in sorted(kept))]
+            return [
+                (name, value.__bases__),
+                *((key, (key, attributes[key])) for key in sorted(kept)),
+            ]
         return [(name, part) for part in self.contents(value, name)]
 
     def contents(self, value: Any, name: str) -> list[Any]:

@@ -49,7 +49,9 @@ def run_link(
     try:
         with np.errstate(all="ignore"):
             if getattr(link.declaration, "vectorized", False):
-                return _session(link.create(np.array(values, order="C"), task), outcomes, names, shape)
+                return _session(
+                    link.create(np.array(values, order="C"), task), outcomes, names, shape
+                )
             outputs = np.full((1 + len(names), *shape), math.nan)
             for index, column in enumerate(values.T.tolist()):
                 belief = None if beliefs is None else beliefs[index]
@@ -89,7 +91,9 @@ def _session(
 ) -> list[np.ndarray]:
     found = model.latents(outcomes.copy()) if names else {}
     if missing := [name for name in names if name not in found]:
-        raise ModelError(f"The model {model.name} exports {missing[0]}, but latents() leaves it out.")
+        raise ModelError(
+            f"The model {model.name} exports {missing[0]}, but latents() leaves it out."
+        )
     results = [model.estimates(outcomes.copy()), *(found[name] for name in names)]
     return [_real(model, result, shape, names) for result in results]
 

@@ -42,7 +42,9 @@ def descend(
     active = np.arange(len(which))
     for _ in range(MAX_ITERATIONS):
         found = problems.quadratic_models(which[active], trials[active], moving)
-        active = _advance(active, found, positions, trials, moving, models, corrections, state, TUNE)
+        active = _advance(
+            active, found, positions, trials, moving, models, corrections, state, TUNE
+        )
         active = _contenders(active, which, positions, models, state, TUNE)
         if not len(active):
             break
@@ -77,7 +79,9 @@ def _advance(
                 state[_DAMPING] = max(state[_DAMPING], tune[3] * new[axis, axis])
             state[_DAMPING] = min(state[_DAMPING], tune[3] * 10 * new[0, 0])
         elif gained > 0:
-            state[_USE_CORRECTION] = tune[4] * _learn_curvature(model, new, step, corrections[start], work)
+            state[_USE_CORRECTION] = tune[4] * _learn_curvature(
+                model, new, step, corrections[start], work
+            )
             agreement = gained / state[_PROMISED]
             state[_DAMPING] *= max(0.1, 1 - (2 * agreement - 1) ** 3)
         else:
@@ -243,5 +247,7 @@ def _contenders(
                 distance += (positions[start, axis] - positions[leader, axis]) ** 2
             pace = max(states[start, _PROMISED], states[start, _GAINED])
             behind = models[start, 0, 0] - models[leader, 0, 0]
-            keep[order] = distance > tune[1] ** 2 and (pace * tune[2] > behind or states[start, _STEPS] < tune[5])
+            keep[order] = distance > tune[1] ** 2 and (
+                pace * tune[2] > behind or states[start, _STEPS] < tune[5]
+            )
     return active[keep]

@@ -83,7 +83,9 @@ class Objective:
         moving: tuple[int, ...],
     ) -> np.ndarray:
         program = self.program
-        kernel = _kernel(program.compiled, program.written_parameters, moving, bool(program.written))
+        kernel = _kernel(
+            program.compiled, program.written_parameters, moving, bool(program.written)
+        )
         lanes = blocks(subjects, kernel.width)
         point = lanes if points is None else points[lanes]
         # Where each subject's lanes start.
@@ -150,7 +152,10 @@ class Objective:
                 if sets > size and len(lanes) > kernel.width:
                     middle = lanes[len(lanes) // kernel.width // 2 * kernel.width]
                     early = jobs[:, JOB.index("lane")] < middle
-                    parts += [(jobs[early], lanes[lanes < middle]), (jobs[~early], lanes[lanes >= middle])]
+                    parts += [
+                        (jobs[early], lanes[lanes < middle]),
+                        (jobs[~early], lanes[lanes >= middle]),
+                    ]
                     continue
                 beliefs = self.program.beliefs(outcomes, np.hstack(list(variants[:, :, used])))
                 beliefs = np.require(beliefs, float, "FW" if beliefs.flags.f_contiguous else "CW")

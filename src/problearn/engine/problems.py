@@ -76,7 +76,9 @@ class Problems:
         lane = np.empty(len(rows), np.int64)
         lane[order] = np.cumsum(new) - 1
         distinct = order[new]
-        errors = self.objective.errors(self.subject[which[distinct]], self.values(positions[distinct]))
+        errors = self.objective.errors(
+            self.subject[which[distinct]], self.values(positions[distinct])
+        )
         losses = _training_sums(errors[:, None], self.training, which, lane)[:, 0]
         if self.penalty:
             losses += self.penalties(which, positions)[0]

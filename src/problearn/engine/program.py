@@ -108,7 +108,9 @@ class Program:
         kernel(jobs, parameters, results, None, streams, offsets[[1, 1]], size)
         return results
 
-    def session(self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False) -> np.ndarray:
+    def session(
+        self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False
+    ) -> np.ndarray:
         """One session at several parameter sets, with shape (outputs, sets, trials)."""
         sets = values.shape[1]
         starts, lengths = np.zeros(sets, np.int64), np.full(sets, len(outcomes), np.int64)
@@ -119,7 +121,9 @@ class Program:
         """Every trial's outputs, given `values` of shape (parameters, subjects)."""
         offsets = dataset.session_offsets
         for_sessions = np.repeat(values, np.diff(dataset.subject_offsets), axis=1)
-        return self.trajectories(dataset.outcome, offsets[:-1], np.diff(offsets), for_sessions, latents)
+        return self.trajectories(
+            dataset.outcome, offsets[:-1], np.diff(offsets), for_sessions, latents
+        )
 
     def _written_streams(
         self,

@@ -41,7 +41,9 @@ def search(problems: Problems, seed: int) -> np.ndarray:
     if stepwise.any():
         probed = stepwise.any(axis=1)
         which, spacing = which[probed], effort.points ** (-1 / len(smooth))
-        positions = _probed(problems, which, positions[probed], 2 * spacing * stepwise[probed], seed)
+        positions = _probed(
+            problems, which, positions[probed], 2 * spacing * stepwise[probed], seed
+        )
         which, positions, _ = _refined(problems, which, positions, smooth)
         best[which] = positions
     return best

@@ -65,7 +65,9 @@ def symbolic_math(declaration: type) -> Iterator[None]:
             for name, value in list(namespace.items())
             if id(value) in _FOR_MATH
         ]
-        added = [(space, name) for space in own.values() for name in _FOR_BUILTINS.keys() - space.keys()]
+        added = [
+            (space, name) for space in own.values() for name in _FOR_BUILTINS.keys() - space.keys()
+        ]
         for namespace, name, value in replaced:
             namespace[name] = _FOR_MATH[id(value)]
         for namespace, name in added:

@@ -30,7 +30,9 @@ class Stretches:
         size = max(1, MAX_SESSION_VALUES // lengths.max(initial=1) // len(outputs))
         for first in range(0, len(chosen), size):
             part = chosen[first : first + size]
-            whole = program.trajectories(outcome, starts[part], lengths[part], values[:, part], latents)
+            whole = program.trajectories(
+                outcome, starts[part], lengths[part], values[:, part], latents
+            )
             inside = spans(offsets_of(lengths[part])[:-1] + self.position[part], self.length[part])
             outputs[:, spans(self.first[part], self.length[part])] = whole[:, inside]
         return outputs

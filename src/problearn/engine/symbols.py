@@ -53,10 +53,9 @@ def _operator(operation: str, reflected: bool = False) -> Callable[[Symbol, Any]
         if not isinstance(other, Symbol | Real | np.bool_):
             return NotImplemented
         left, right = (other, self) if reflected else (self, other)
-        identity = _IDENTITIES.get(operation)
-        if not isinstance(other, Symbol) and other == identity:
-            if not reflected or operation in ("add", "multiply"):
-                return self
+        commutes = not reflected or operation in ("add", "multiply")
+        if commutes and not isinstance(other, Symbol) and other == _IDENTITIES.get(operation):
+            return self
         return self.graph.apply(operation, left, right)
 
     return method

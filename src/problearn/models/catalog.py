@@ -180,7 +180,9 @@ def find(name: str) -> type[Declaration]:
         try:
             found = _checked(entry.load())
         except Exception as error:
-            raise ModelError(f"The installed model {name} does not load: {explain(error)}") from None
+            raise ModelError(
+                f"The installed model {name} does not load: {explain(error)}"
+            ) from None
         return found if found.name == name else type(found.__name__, (found,), {"name": name})
     close = difflib.get_close_matches(name.lower(), [*LEARNERS, *STAGES, *installed()], n=1)
     raise InputError(

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from problearn.data.dataset import Task
 from problearn.errors import InputError, ModelError
 from problearn.models.declaration import Declaration, Setting, Stage
@@ -101,6 +103,28 @@ class Chain:
         if len(self.links) > 1:
             names[0].insert(0, "belief_after")
         return self._distinct(names)
+
+    def values(self, given: Mapping[str, Any]) -> np.ndarray:
+        """Parameters given by name, as numbers or arrays, with shape (parameters, sets)."""
+        declared = self.parameters
+        missing = [name for name, each in declared.items() if each.free and name not in given]
+        if missing or given.keys() - declared.keys():
+            unknown = [name for name in given if name not in declared]
+            cause = f"has no parameter {unknown[0]!r}" if unknown else f"needs {', '.join(missing)}"
+            raise InputError(
+                f"{self.name} {cause}. Its parameters are: {', '.join(declared) or 'none'}. "
+                "Give each one, as in --param NAME=VALUE."
+            )
+        rows = [given.get(name, each.low) for name, each in declared.items()]
+        try:
+            values = np.empty((len(rows), max([np.size(row) for row in rows], default=1)))
+            for index, row in enumerate(rows):
+                values[index] = row
+        except (TypeError, ValueError):
+            raise InputError(
+                f"The parameters of {self.name} must be numbers, or lists of one length."
+            ) from None
+        return values
 
     def _distinct(self, names_by_link: Iterable[Iterable[str]]) -> list[str]:
         """A name that an earlier link has taken gets its own link's name in front."""

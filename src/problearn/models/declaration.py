@@ -75,7 +75,9 @@ class Declaration:
     @classmethod
     def declared(cls, kind: type | tuple[type, ...]) -> dict[str, Any]:
         """The class attributes of one kind, inherited ones first, in the order written."""
-        attributes = {name: value for base in cls.__mro__[::-1] for name, value in vars(base).items()}
+        attributes = {
+            name: value for base in cls.__mro__[::-1] for name, value in vars(base).items()
+        }
         return {name: value for name, value in attributes.items() if isinstance(value, kind)}
 
 

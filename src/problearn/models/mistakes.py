@@ -22,7 +22,9 @@ def explain(error: BaseException) -> str:
     # Compilers append pages of their own workings to the first lines of a message.
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Failed in")]
     cause = ": ".join([type(error).__name__, *lines[:1]])
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_OURS)]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_OURS)
+    ]
     own = [frame for frame in frames if not is_library(frame.filename)] or frames[:1]
     if not own:
         return cause

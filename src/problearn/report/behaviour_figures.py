@@ -13,7 +13,7 @@ from problearn.analysis.changes import REPORTS, learning_rate_around_changes, up
 from problearn.analysis.inputs import dataset_of
 from problearn.analysis.sessions import TRUE_PROBABILITY, example_sessions, session_errors
 from problearn.benchmark.results import Run
-from problearn.report.labels import dataset_title, literal
+from problearn.report.labels import literal
 from problearn.report.style import GREY, INK, PALE, WIDTH, Sheet, house_style, model_styles
 
 _LEFT = 0.8
@@ -66,7 +66,7 @@ def plot_example_sessions(run: Run, dataset: str, numbers: pd.DataFrame | None =
     styles = {source: {"linewidth": 0.8} | style for source, style in known.items()}
     styles[REPORTS] |= {"linestyle": "none", "marker": ".", "markersize": 2.5, "markevery": 1}
     sessions = table.groupby(["subject", "session"], sort=False)
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), 1.4 * len(sessions) + 0.25, styles)
+    sheet = Sheet.create(run.datasets[dataset].title, 1.4 * len(sessions) + 0.25, styles)
     for index, ((subject, session), part) in enumerate(sessions):
         axes = sheet.axes(0.6, 0.22 + 1.4 * index, WIDTH - 0.8, 0.9)
         _lines(axes, part, ("source", "trial", "estimate"), styles)
@@ -89,7 +89,7 @@ def plot_calibration(run: Run, dataset: str, numbers: pd.DataFrame | None = None
     curve: dict[str, Any] = {"color": GREY}
     diagonal: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 0.8}
     legend = {"mean ± s.e.m.": dots, "median curve": curve, "no distortion": diagonal}
-    sheet = Sheet.create(dataset_title(data), 3.0, legend)
+    sheet = Sheet.create(data.title, 3.0, legend)
     axes = sheet.axes(1.2, 0.08, 2.45, 2.45)
     axes.yaxis.set_label_coords(-0.17, 0.5)
     grid = np.linspace(0.001, 0.999, 200)
@@ -109,7 +109,7 @@ def plot_session_errors(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     """
     table = session_errors(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["model"].unique())
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), 2.6, styles)
+    sheet = Sheet.create(run.datasets[dataset].title, 2.6, styles)
     axes = sheet.axes(_LEFT, 0.12, _PANEL, 2.0)
     _lines(axes, table, ("model", "session", "mse"), styles)
     axes.set(xlabel="Session", ylabel="Held-out MSE")
@@ -124,7 +124,7 @@ def plot_update_weights(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     """
     table = update_weights(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["source"].unique())
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), 3.6, styles)
+    sheet = Sheet.create(run.datasets[dataset].title, 3.6, styles)
     old, new = (sheet.axes(_LEFT, down, _PANEL, 1.45) for down in (0.05, 1.68))
     old.sharey(new)
     for axes, probability in ((old, "old"), (new, "new")):
@@ -146,7 +146,7 @@ def plot_learning_rate_around_changes(
     """
     table = learning_rate_around_changes(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["source"].unique())
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), 2.6, styles)
+    sheet = Sheet.create(run.datasets[dataset].title, 2.6, styles)
     rise = sheet.axes(_LEFT + 0.05, 0.12, _PANEL - 1.15, 2.0)
     rise.axhline(0, color=GREY, linewidth=0.6)
     _around_change(rise, table[table["measure"] == "rise"], styles)

@@ -13,7 +13,6 @@ from problearn.analysis.evidence import effective_trials, log_evidence
 from problearn.analysis.inputs import Unavailable, ranked_errors
 from problearn.benchmark.results import Run
 from problearn.data.dataset import Dataset
-from problearn.report.labels import dataset_title
 from problearn.report.page import Block, Note, Picture, Table
 
 MODELS_A_FIGURE = 12
@@ -35,7 +34,7 @@ class Cohort:
     @property
     def title(self) -> str:
         """What the page calls the dataset."""
-        return dataset_title(self.data)
+        return self.data.title
 
     @cached_property
     def errors(self) -> pd.DataFrame:

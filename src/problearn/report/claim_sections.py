@@ -9,7 +9,7 @@ from problearn.benchmark.results import Run
 from problearn.report.blocks import Cohort, for_each
 from problearn.report.comparison_figures import plot_hmm_advantage
 from problearn.report.comparison_sections import HOLM_HEADING, TEST_HEADINGS
-from problearn.report.labels import dataset_title, listed, p_clause, signed
+from problearn.report.labels import listed, p_clause, signed
 from problearn.report.page import Block, Note, Picture, Section, Table
 
 
@@ -61,7 +61,7 @@ def families(cohorts: Sequence[Cohort]) -> Section:
 
 def _volatility_blocks(run: Run) -> Iterator[Block]:
     advantage = hmm_advantage(run)
-    titles = {name: dataset_title(data) for name, data in run.datasets.items()}
+    titles = {name: data.title for name, data in run.datasets.items()}
     labelled = advantage.assign(dataset=advantage["dataset"].map(titles))
     sides = labelled.groupby("environment")["dataset"].unique()
     yield (

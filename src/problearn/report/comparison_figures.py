@@ -12,7 +12,7 @@ from problearn.analysis.comparison import factorial_comparison, model_comparison
 from problearn.analysis.inference import ALPHA, over_subjects
 from problearn.analysis.inputs import ranked_errors
 from problearn.benchmark.results import Run
-from problearn.report.labels import dataset_title, literal
+from problearn.report.labels import literal
 from problearn.report.style import (
     GREY,
     INK,
@@ -42,7 +42,7 @@ def plot_model_comparison(run: Run, dataset: str, numbers: pd.DataFrame | None =
     styles, labels = model_styles(run.models), [literal(name) for name in table["model"]]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(table), 2)
     width = max(WIDTH, left + 2.9)
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.55, width=width)
+    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55, width=width)
     errors = sheet.axes(left, 0.05, width - left - 1.35, height)
     shares = sheet.axes(width - 0.95, 0.05, 0.75, height)
     rows, colours = range(len(table)), [styles[name]["color"] for name in table["model"]]
@@ -84,7 +84,7 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     left = text_width(labels) + 0.2
     side = max(min(WIDTH - left - 0.15, 2.6), 1.8, 0.18 * count)
     sheet = Sheet.create(
-        dataset_title(run.datasets[dataset]), side + 0.95, width=max(WIDTH, left + side + 0.15)
+        run.datasets[dataset].title, side + 0.95, width=max(WIDTH, left + side + 0.15)
     )
     axes = sheet.axes(left, 0.05, side, side)
     # One very poor model must not wash out the differences between the others.
@@ -125,7 +125,7 @@ def plot_factorial_comparison(
     }
     labels = [literal(name) for name in learners]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(learners), 2)
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.55, legend)
+    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55, legend)
     axes = sheet.axes(left, 0.05, WIDTH - left - 0.25, height)
     spans = table.groupby("learner", sort=False)["cv_mse"]
     axes.hlines(range(len(learners)), spans.min(), spans.max(), PALE, zorder=1)
@@ -145,7 +145,7 @@ def plot_hmm_advantage(run: Run, numbers: pd.DataFrame | None = None) -> Figure:
     table = hmm_advantage(run) if numbers is None else numbers
     spans = table.groupby("trials", sort=False)
     names = {
-        name: literal(f"{dataset_title(run.datasets[name])}, {environment}", 40)
+        name: literal(f"{run.datasets[name].title}, {environment}", 40)
         for name, environment in table.groupby("dataset", sort=False)["environment"].first().items()
     }
     left, height = text_width(names.values()) + 0.15, 0.26 * len(names)

@@ -8,8 +8,6 @@ from numbers import Integral, Real
 import pandas as pd
 from matplotlib import font_manager
 
-from problearn.data.dataset import Dataset
-
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Hiragino Sans",
@@ -48,12 +46,6 @@ def literal(label: str, limit: int = 36) -> str:
         text = f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
     # Dollar signs would start mathematics, and legends skip a label that starts with "_".
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
-
-
-def dataset_title(dataset: Dataset) -> str:
-    """A dataset's name, marked if its reports are simulated."""
-    marked = dataset.simulated and dataset.name != "simulated"
-    return f"{dataset.name} (simulated)" if marked else dataset.name
 
 
 def number(value: object) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from problearn.analysis.inference import RESAMPLES
 from problearn.benchmark.ranking import comparable
 from problearn.benchmark.results import Run
-from problearn.report.labels import counted, dataset_title, listed
+from problearn.report.labels import counted, listed
 from problearn.report.page import Section, Table
 
 _PROTOCOLS = {
@@ -53,7 +53,7 @@ def methods_paragraph(run: Run) -> str:
     """What was done in a run, in the past tense and with citations."""
     settings = run.settings
     datasets = listed(
-        f"{dataset_title(data)} ({counted(len(data.subjects), 'subject')}"
+        f"{data.title} ({counted(len(data.subjects), 'subject')}"
         + (f"; {data.citation})" if data.citation else ")")
         for data in run.datasets.values()
     )

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from problearn.analysis.parameters import fitted_parameters
 from problearn.benchmark.results import Run
-from problearn.report.labels import dataset_title, literal
+from problearn.report.labels import literal
 from problearn.report.style import (
     GREY,
     INK,
@@ -37,7 +37,7 @@ def plot_fitted_parameters(run: Run, dataset: str, numbers: pd.DataFrame | None 
             strips[len(labels)] = model, part
             labels.append(literal(name, 24))
     left, height = max(text_width(labels) + 0.15, 0.6), 0.17 * len(labels)
-    sheet = Sheet.create(dataset_title(run.datasets[dataset]), height + 0.55)
+    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55)
     axes = sheet.axes(left, 0.05, WIDTH - left - 0.1, height)
     styles = model_styles(run.models)
     for row, heading in headings.items():

@@ -1,5 +1,8 @@
 from problearn.models.declaration import Model, Parameter, Published, Setting
 
+# A mean that underflowed to 0 in a long streak would make the next outcome impossible.
+ALMOST_ZERO = 1e-200
+
 
 class Mixture(Model):
     """Weighs three delta rules, from fast to slow, by how well each has predicted."""
@@ -19,9 +22,7 @@ class Mixture(Model):
         },
     )
 
-    gap_1 = Parameter(
-        1.01, 100, log=True, meaning="run length from node 1 to 2", plausible=(2, 20)
-    )
+    gap_1 = Parameter(1.01, 100, log=True, meaning="run length from node 1 to 2", plausible=(2, 20))
     gap_2 = Parameter(
         1.01, 500, log=True, meaning="run length from node 2 to 3", plausible=(5, 100)
     )
@@ -48,9 +49,10 @@ class Mixture(Model):
         ]
 
         predicted = self.means[outcome]
+        targets = (ALMOST_ZERO, 1.0) if outcome else (1.0, ALMOST_ZERO)
         self.means = [
-            [(1 - rate) * mean + rate * (side == outcome) for rate, mean in zip(self.rates, means)]
-            for side, means in enumerate(self.means)
+            [(1 - rate) * mean + rate * target for rate, mean in zip(self.rates, means)]
+            for target, means in zip(targets, self.means)
         ]
         likelihoods = self.means[outcome] if self.weigh_after_update else predicted
         joint = [weight * likelihood for weight, likelihood in zip(prior, likelihoods)]

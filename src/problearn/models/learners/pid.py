@@ -12,9 +12,15 @@ class PID(Model):
     published = Published(settings={"squash": True})
 
     k_p = Parameter(-1, 1, focus=(0, 0.02), meaning="gain on the error", plausible=(0.02, 0.3))
-    k_i = Parameter(-1, 1, focus=(0, 0.001), meaning="gain on the leaky sum of errors", plausible=(0, 0.05))
-    k_d = Parameter(-1, 1, focus=(0, 0.02), meaning="gain on the change in error", plausible=(-0.1, 0.1))
-    retention = Parameter(0, 1, focus=(1, 0.01), meaning="share of the sum kept each trial", plausible=(0.1, 0.9))
+    k_i = Parameter(
+        -1, 1, focus=(0, 0.001), meaning="gain on the leaky sum of errors", plausible=(0, 0.05)
+    )
+    k_d = Parameter(
+        -1, 1, focus=(0, 0.02), meaning="gain on the change in error", plausible=(-0.1, 0.1)
+    )
+    retention = Parameter(
+        0, 1, focus=(1, 0.01), meaning="share of the sum kept each trial", plausible=(0.1, 0.9)
+    )
     squash = Setting(False, "bound the estimate with a sigmoid instead of a clip")
 
     def start(self) -> None:

@@ -1,0 +1,3 @@
+from problearn.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""What a recovery study says: who wins on whose reports, and which parameters come back."""
+
+import numpy as np
+import pandas as pd
+
+from problearn.analysis.inputs import Unavailable
+from problearn.benchmark.checking import rank_correlation
+from problearn.benchmark.ranking import best_models
+from problearn.benchmark.recovery import Recovery
+
+SIZE = ["sessions", "trials"]
+#: Below this rank correlation, a fitted value says too little about the one that generated it.
+IDENTIFIED = 0.7
+
+
+def confusion(recovery: Recovery) -> pd.DataFrame:
+    """How often each model wins on each model's reports.
+
+    A model with a failed fold cannot win that subject. Ties go to fewer parameters.
+
+    Returns
+    -------
+    DataFrame
+        ``sessions, trials, generating, winner, subjects``; ``share``, the chance of this winner
+        given the generating model; and ``inverse``, the chance of this generating model given
+        the winner, if all are equally likely beforehand.
+    """
+    if not recovery.compares_models:
+        raise Unavailable("Each model was fitted to its own reports alone.")
+    names, tables = list(recovery.models), []
+    free = {name: sum(each.free for each in own.values()) for name, own in recovery.models.items()}
+    for (sessions, trials), rows in recovery.scores.groupby(SIZE):
+        errors = rows.pivot(index=["generating", "subject"], columns="model", values="cv_mse")
+        winners = best_models(errors.dropna(how="all"), free).rename("winner").reset_index()
+        pairs = pd.MultiIndex.from_product([names, names], names=["generating", "winner"])
+        counts = winners.value_counts(pairs.names).reindex(pairs, fill_value=0)
+        share = counts / rows["subject"].nunique()
+        inverse = share / share.groupby("winner").transform("sum")
+        table = pd.DataFrame({"subjects": counts, "share": share, "inverse": inverse}).reset_index()
+        tables.append(table.assign(sessions=sessions, trials=trials)[[*SIZE, *table]])
+    return pd.concat(tables, ignore_index=True)
+
+
+def model_recovery(recovery: Recovery) -> pd.DataFrame:
+    """The diagonals of `confusion`, a row for each size and model.
+
+    Returns
+    -------
+    DataFrame
+        ``sessions, trials, model``; ``recovered``, the share of its own subjects that it wins;
+        ``true_if_it_wins``; ``mistaken_for``, its commonest rival; and ``failed_fits``.
+    """
+    table, keys = confusion(recovery), [*SIZE, "generating"]
+    own = table["generating"] == table["winner"]
+    rivals = table[~own & (table["subjects"] > 0)].sort_values("subjects", kind="stable")
+    failed = (
+        recovery.scores["cv_mse"].isna().groupby([recovery.scores[k] for k in [*SIZE, "model"]])
+    )
+    diagonal = table[own].set_index(keys)
+    return (
+        pd.DataFrame({"recovered": diagonal["share"], "true_if_it_wins": diagonal["inverse"]})
+        .assign(
+            mistaken_for=rivals.groupby(keys)["winner"].last(),
+            failed_fits=failed.sum().rename_axis(keys),
+        )
+        .rename_axis([*SIZE, "model"])
+        .reset_index()
+    )
+
+
+def parameter_recovery(recovery: Recovery) -> pd.DataFrame:
+    """Spearman's correlation between generating and recovered values.
+
+    Returns
+    -------
+    DataFrame
+        ``sessions, trials, model, parameter, simulations, failed_fits, correlation, identified``.
+    """
+    keys = [*SIZE, "model", "parameter"]
+    rows = [
+        (
+            *key,
+            len(part),
+            int(part["recovered"].isna().sum()),
+            rank_correlation(*np.array(part[["generating", "recovered"]]).T),
+        )
+        for key, part in recovery.parameters.groupby(keys, sort=False)
+    ]
+    table = pd.DataFrame(rows, columns=[*keys, "simulations", "failed_fits", "correlation"])
+    return table.assign(identified=table["correlation"] >= IDENTIFIED)

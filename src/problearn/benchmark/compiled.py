@@ -1,0 +1,62 @@
+"""A model as a plain function of its parameters, for optimisers and samplers of your own."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from problearn.data.dataset import Task
+from problearn.engine.preparation import prepare
+from problearn.errors import InputError
+from problearn.models.catalog import ModelSpec, resolve_one
+from problearn.models.chain import Overrides
+
+
+def compile_model(
+    model: ModelSpec,
+    outcomes: ArrayLike,
+    *,
+    task: Task = Task(),
+    protocol: str = "standard",
+    overrides: Overrides | None = None,
+) -> Callable[..., np.ndarray]:
+    """A function from parameters, by name, to the model's estimates after these outcomes.
+
+    Parameters
+    ----------
+    outcomes : (trials,) or (sessions, trials)
+        0 or 1.
+
+    Returns
+    -------
+    function
+        Its result is shaped like `outcomes`. If any parameter is an array of shape (sets,), the
+        result has a first axis of that length as well. An invalid trajectory holds NaN.
+
+    Examples
+    --------
+    >>> estimates = compile_model("delta_rule", [1, 1, 0])
+    >>> estimates(learning_rate=0.5)
+    array([0.75  , 0.875 , 0.4375])
+    >>> estimates(learning_rate=[0.1, 0.5]).shape
+    (2, 3)
+    """
+    given = np.asarray(outcomes)
+    if given.ndim not in (1, 2) or not given.size or not np.isin(given, (0, 1)).all():
+        raise InputError("Give outcomes of 0 or 1, with shape (trials,) or (sessions, trials).")
+    chain = resolve_one(model, protocol, overrides)
+    program, flat = prepare(chain, task), given.astype(float).ravel()
+    trials, sessions = given.shape[-1], given.size // given.shape[-1]
+    layouts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def estimates(**parameters: ArrayLike) -> np.ndarray:
+        values = chain.values(parameters)
+        sets = values.shape[1]
+        if sets not in layouts:
+            starts = np.tile(np.arange(sessions, dtype=np.int64) * trials, sets)
+            layouts[sets] = starts, np.full_like(starts, trials)
+        found = program.trajectories(flat, *layouts[sets], values.repeat(sessions, axis=1))
+        batched = any(hasattr(value, "__len__") for value in parameters.values())
+        return found.reshape((sets, *given.shape) if batched else given.shape)
+
+    return estimates

@@ -1,0 +1,56 @@
+"""The models on offer, as a table."""
+
+import pandas as pd
+
+from problearn.models.catalog import LEARNERS, STAGES, find, installed
+from problearn.models.chain import Link
+from problearn.models.declaration import Setting, Stage
+from problearn.models.protocol import as_protocol
+
+
+def list_models(protocol: str = "standard") -> pd.DataFrame:
+    """The built-in and installed learners and response stages.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter or setting: ``model, kind, summary, citation, name, low, high,
+        scale, default, meaning``. A model with neither has one row without a name.
+    """
+    rows = []
+    for name in (*LEARNERS, *STAGES, *installed()):
+        declaration = find(name)
+        link = Link.of(declaration, as_protocol(protocol))
+        kind = "stage" if issubclass(declaration, Stage) else "learner"
+        items: list[dict[str, object]] = [
+            {
+                "name": own,
+                "low": each.low,
+                "high": each.high,
+                "scale": f"fine near {each.focus[0]:g}"
+                if each.focus
+                else "log"
+                if each.log
+                else "linear",
+                "meaning": each.meaning,
+            }
+            for own, each in link.parameters.items()
+        ]
+        items += [
+            {
+                "name": own,
+                "scale": "setting",
+                "default": link.settings[own],
+                "meaning": each.meaning,
+            }
+            for own, each in declaration.declared(Setting).items()
+        ]
+        about = {
+            "model": name,
+            "kind": kind,
+            "summary": link.summary,
+            "citation": declaration.citation,
+        }
+        rows += [about | item for item in items or [{}]]
+    columns = [*about, "name", "low", "high", "scale", "default", "meaning"]
+    return pd.DataFrame(rows, columns=columns)

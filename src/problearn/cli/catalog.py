@@ -1,0 +1,56 @@
+"""The commands that describe and check what is on offer."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+import problearn
+from problearn.cli import options
+from problearn.cli.terminal import say, show
+
+
+def models(protocol: options.Protocol = "standard") -> None:
+    """List the models and response stages, with parameters, bounds and citations."""
+    from problearn.models.catalog import RECOMMENDED
+
+    for model, rows in problearn.list_models(protocol).groupby("model", sort=False):
+        first = rows.iloc[0]
+        citation = first["citation"] and f" ({first['citation']})"
+        say(f"{'+' * (first['kind'] == 'stage')}{model}: {first['summary']}{citation}")
+        for row in rows.dropna(subset="name").itertuples():
+            values = f"[{row.low:g}, {row.high:g}] {row.scale}"
+            values = f"--set, default {row.default}" if row.scale == "setting" else values
+            say(f"    {row.name:20}{values:27}{row.meaning}")
+    say()
+    say(f"--models all adds to the learners: {', '.join(RECOMMENDED)}.")
+
+
+def datasets() -> None:
+    """List the public datasets."""
+    listed = problearn.list_datasets()
+    show(listed.drop(columns=["description", "citation"]))
+    say()
+    for row in listed.itertuples():
+        say(f"{row.name}: {row.description} ({row.citation})")
+    say("simulated: a small cohort of simulated reports, which needs no download.")
+
+
+def check_model(
+    models: Annotated[list[str], Argument(help="Models by name or file; or all.")],
+    *,
+    protocol: options.Protocol = "standard",
+    overrides: options.Overrides,
+) -> None:
+    """Test models for look-ahead, leftover state and other mistakes."""
+    from problearn.benchmark.checking import check_chain
+    from problearn.models.catalog import resolve
+
+    passed = True
+    for chain in resolve([*models], protocol, overrides):
+        check = check_chain(chain)
+        say(f"{check.model}: {'passed' if check.passed else 'FAILED'}")
+        show(check.results)
+        say()
+        passed &= check.passed
+    raise typer.Exit(0 if passed else 1)

@@ -1,0 +1,74 @@
+"""The page and the figure of `reproduce`."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from problearn.analysis.reproduction import Reproduction
+from problearn.report.page import Note, Picture, Section, Table, write_page
+from problearn.report.style import Sheet, house_style, model_styles
+
+_WIDTH, _PANEL = 7.0, 1.75
+
+
+@house_style()
+def plot_audit(reproduction: Reproduction) -> Figure:
+    """Each model's CV-MSE and count of subjects best fitted, at each step and in each dataset."""
+    table = reproduction.audit
+    styles, datasets = model_styles(table["model"].unique()), table.groupby("dataset", sort=False)
+    title = "From the paper's ranking to the standard protocol's"
+    sheet = Sheet.create(title, len(datasets) * _PANEL + 0.3, styles, _WIDTH)
+    for row, (dataset, part) in enumerate(datasets):
+        steps = [step.replace(" ", "\n") for step in part["step"].unique()]
+        for left, column, label in (
+            (0.75, "cv_mse", "CV-MSE"),
+            (4.15, "subjects_best", "Subjects best"),
+        ):
+            axes = sheet.axes(left, 0.25 + row * _PANEL, 2.7, _PANEL - 0.42)
+            for model, own in part.groupby("model", sort=False):
+                axes.plot(range(len(steps)), own[column], **styles[model])
+            axes.set_xticks(
+                range(len(steps)),
+                steps if row == len(datasets) - 1 else [""] * len(steps),
+                size=7.5,
+            )
+            axes.set(title=dataset, ylabel=label)
+            axes.yaxis.set_label_coords(-0.2 if column == "cv_mse" else -0.12, 0.5)
+            axes.locator_params(axis="y", integer=column == "subjects_best")
+    return sheet.figure
+
+
+def write_audit_report(reproduction: Reproduction) -> Path:
+    """Write ``report.html`` and ``figures/`` in the reproduction's folder, and return the page."""
+    verdict = "All of our numbers agree" if reproduction.matches else "Some of our numbers disagree"
+    exempt = reproduction.exempt[["dataset", "subject", "fold", "paper_mse", "test_mse"]]
+    replay = [
+        "Each model is run at the paper's own parameters, under the published protocol.",
+        Table("The paper's numbers and ours", reproduction.checks),
+        f"In {len(exempt)} folds the HGF's precision goes negative in the held-out session. "
+        "Rounding can decide the error there, so those folds need not agree.",
+        Table("Exempt HGF folds", exempt, folded=True),
+    ]
+    steps = (
+        "Each step keeps the changes before it: refitting with our optimiser; scoring every "
+        "model and dataset after the same outcome; the models' original equations; wider bounds."
+    )
+    audit = [
+        Picture("audit", plot_audit(reproduction), reproduction.audit, steps),
+        Note(
+            "The size of a step depends on the order of the steps. Khaw's shift by one row is "
+            "inferred from the data, so the walk is shown with and without it."
+        ),
+        Table(
+            "The leaders. A lead holds if it is significant against every other model after "
+            "Holm's correction; the largest such p is shown.",
+            reproduction.winners,
+        ),
+        Table("Every model at every step", reproduction.audit, folded=True),
+    ]
+    return write_page(
+        reproduction.folder,
+        "Reproducing Chung & Meyniel",
+        [f"{verdict} with the paper's."],
+        [Section("Replay", replay), Section("Audit", audit)],
+    )

@@ -1,0 +1,107 @@
+"""The page of a recovery study."""
+
+from pathlib import Path
+
+from problearn.analysis.recovery import (
+    IDENTIFIED,
+    SIZE,
+    confusion,
+    model_recovery,
+    parameter_recovery,
+)
+from problearn.benchmark.recovery import Recovery
+from problearn.report import recovery_figures as figures
+from problearn.report.labels import counted, listed
+from problearn.report.page import Block, Picture, Section, Table, write_page
+
+_RECOVERED = 0.9
+
+
+def write_recovery_report(recovery: Recovery) -> Path:
+    """Write ``report.html`` and ``figures/`` in the study's folder, and return the page."""
+    sizes, noise = recovery.scores[SIZE].drop_duplicates(), recovery.noise
+    sessions, trials = sizes.max()
+    lead = [
+        f"Simulated reports: {counted(recovery.scores['subject'].nunique(), 'subject')} a model, "
+        f"each with {counted(sessions, 'session')} of {counted(trials, 'trial')}"
+        + (f", after {recovery.source}. " if recovery.source else ". ")
+        + (
+            f"The noise has a standard deviation of {noise.sd:.3g} and an autocorrelation of "
+            f"{noise.autocorrelation:.2f}."
+            if noise.sd
+            else "They are free of noise, which flatters every model."
+        )
+    ]
+    sections = []
+    if recovery.compares_models:
+        sections.append(_models(recovery, lead))
+    if len(recovery.parameters):
+        sections.append(_parameters(recovery, lead))
+    if len(sizes) > 1:
+        numbers = parameter_recovery(recovery)
+        if recovery.compares_models:
+            numbers = model_recovery(recovery).merge(
+                numbers, "outer", [*SIZE, "model"], suffixes=("", "_own")
+            )
+        caption = "The other figures show the largest design."
+        picture = Picture(
+            "recovery_by_size", figures.plot_recovery_by_size(recovery), numbers, caption
+        )
+        sections.append(Section("The size of the design", [picture]))
+    title = f"Recovery of {counted(len(recovery.models), 'model')}"
+    return write_page(recovery.folder, title, lead, sections)
+
+
+def _models(recovery: Recovery, lead: list[str]) -> Section:
+    summary, matrix = model_recovery(recovery), figures.largest(confusion(recovery))
+    top = figures.largest(summary)
+    missed = listed(top.loc[top["recovered"] < _RECOVERED, "model"])
+    lead.append(
+        f"These models win fewer than {_RECOVERED:.0%} of their own subjects: {missed}."
+        if missed
+        else f"Every model wins at least {_RECOVERED:.0%} of its own subjects."
+    )
+    blocks: list[Block] = [
+        Picture(
+            "confusion",
+            figures.plot_confusion(recovery),
+            matrix,
+            "The share of each generating model's subjects that each model wins by CV-MSE. Rows "
+            "add up to 1. A tie goes to the model with fewer parameters.",
+        ),
+        Picture(
+            "inversion",
+            figures.plot_confusion(recovery, "inverse"),
+            matrix,
+            "The chance that a model generated the reports, given the winner, if these models are "
+            "equally likely and no other is. Columns add up to 1.",
+        ),
+        Table(
+            "Each model's recovery. A failed fit cannot win its subject.",
+            summary,
+            name="model_recovery",
+        ),
+    ]
+    return Section("Model recovery", blocks)
+
+
+def _parameters(recovery: Recovery, lead: list[str]) -> Section:
+    summary = parameter_recovery(recovery)
+    lost = figures.largest(summary).query("not identified")
+    names = listed(lost["parameter"] + " of " + lost["model"])
+    lead.append(
+        f"The design cannot identify {names} (rank correlation below {IDENTIFIED})."
+        if names
+        else f"Every parameter is recovered with a rank correlation of at least {IDENTIFIED}."
+    )
+    blocks: list[Block] = [
+        Picture(
+            "parameter_recovery",
+            figures.plot_parameter_recovery(recovery),
+            figures.largest(recovery.parameters),
+            "Each model fitted to all of its own reports. The line marks perfect recovery, and ρ "
+            "is Spearman's correlation.",
+        ),
+        Table("Each parameter's recovery", summary, name="parameter_correlations"),
+    ]
+    return Section("Parameter recovery", blocks)
