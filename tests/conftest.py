@@ -2,6 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
+
+import problearn
+from problearn.data.public import PUBLIC_DATASETS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +18,16 @@ def data_dir():
     if not mirror:
         pytest.skip("needs the public datasets: set PROBLEARN_DATA to a local mirror")
     return Path(mirror)
+
+
+@pytest.fixture(autouse=True)
+def _own_working_directory(tmp_path, monkeypatch):
+    """Runs without --out write below the working directory."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def paper_run(data_dir, tmp_path_factory):
+    """Every built-in model on all four public datasets, under the standard protocol."""
+    folder = tmp_path_factory.mktemp("paper")
+    return problearn.run(list(PUBLIC_DATASETS), "all", out=folder, data_dir=data_dir)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inputs import Unavailable, dataset_of
+from problearn.benchmark.checking import rank_correlation
 from problearn.benchmark.results import Run
 from problearn.models.parameter import Parameter
 
@@ -55,7 +56,7 @@ def _split_half(rows: pd.DataFrame) -> float:
     halves = rows.pivot(index="subject", columns="half", values="value").dropna()
     if halves.shape[1] < 2 or len(halves) < _MIN_SUBJECTS:
         return np.nan
-    return halves.corr("spearman").iloc[0, 1]
+    return rank_correlation(*halves.to_numpy().T)
 
 
 def parameter_summary(run: Run, dataset: str) -> pd.DataFrame:

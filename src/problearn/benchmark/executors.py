@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from problearn.benchmark.fitting import Unit
 from problearn.benchmark.subject_fit import SubjectFit
 from problearn.engine.reach import own_functions
-from problearn.errors import InputError
+from problearn.errors import InputError, ModelError
 from problearn.models.mistakes import is_library
 from problearn.progress import Progress
 from problearn.version import __version__
@@ -29,16 +29,20 @@ class Workers:
 
     def run(self, units: Iterable[tuple[Tag, Unit]]) -> Iterator[tuple[Tag, list[SubjectFit]]]:
         """Results as they finish. Units are drawn only as workers need them, to bound memory."""
-        waiting: dict[futures.Future[list[SubjectFit]], Tag] = {}
+        waiting: dict[futures.Future[list[SubjectFit]], tuple[Tag, Unit]] = {}
 
         def collect(leave: Callable[[], int]) -> Iterator[tuple[Tag, list[SubjectFit]]]:
             while len(waiting) > leave():
                 done, _ = futures.wait(waiting, timeout=1, return_when=futures.FIRST_COMPLETED)
                 self._check_cluster(done)
-                yield from ((waiting.pop(future), future.result()) for future in done)
+                for future in done:
+                    tag, unit = waiting.pop(future)
+                    if isinstance(future.exception(), ModelError):
+                        unit()  # Only here can the message quote the model's source.
+                    yield tag, future.result()
 
         for tag, unit in units:
-            waiting[self._submit(unit)] = tag
+            waiting[self._submit(unit)] = tag, unit
             yield from collect(self._capacity)
         yield from collect(lambda: 0)
 

@@ -155,7 +155,13 @@ def recover(
         write_csv(parameters, folder / PARAMETERS)
     described = {program.name: program.parameters for program in plan.programs}
     return Recovery(
-        folder, scores, parameters, described, plan.noise, settings, plan.real and plan.real.name
+        folder,
+        scores,
+        parameters,
+        described,
+        plan.noise,
+        settings,
+        plan.real.name if plan.real else None,
     )
 
 

@@ -104,7 +104,7 @@ def respond(
     values = np.empty((len(program.parameters), len(streams)))
     offsets, invalid = trials.subject_trial_offsets, np.ones(len(streams), bool)
     for _ in range(_REDRAWS):
-        for subject in np.flatnonzero(invalid):
+        for subject in np.flatnonzero(invalid).tolist():
             values[:, subject] = [
                 _draw(each, (ranges or {}).get(name), streams[subject])
                 for name, each in program.parameters.items()

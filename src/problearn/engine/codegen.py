@@ -80,7 +80,7 @@ class _Writer:
         code, job, recurrence = self.code, self.job, self.recurrence
         lanes = self.arguments["lanes"]
         values: dict[int, ir.Value] = {}
-        varying = set()
+        varying: set[int] = set()
         for index, (kind, *arguments) in enumerate(recurrence.nodes):
             if kind == "parameter":
                 place = self.offset((arguments[0], lanes), job["lane"])

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -69,7 +70,7 @@ class Kernel:
         )
 
 
-def _address(array: np.ndarray | None) -> int | None:
+def _address(array: Any) -> int | None:
     # Several times quicker than ndarray.ctypes, and it refuses an array with gaps.
     if array is None or not array.size:
         return None

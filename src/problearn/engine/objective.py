@@ -158,7 +158,8 @@ class Objective:
                     ]
                     continue
                 beliefs = self.program.beliefs(outcomes, np.hstack(list(variants[:, :, used])))
-                beliefs = np.require(beliefs, float, "FW" if beliefs.flags.f_contiguous else "CW")
+                if not (beliefs.flags.forc and beliefs.flags.writeable):
+                    beliefs = beliefs.copy()
                 set_step, trial_step = (stride // beliefs.itemsize for stride in beliefs.strides)
                 offsets[0, lanes] = (np.cumsum(used) - 1)[point[lanes]] * set_step
                 streams = beliefs.ravel("K"), offsets, sets * set_step, trial_step

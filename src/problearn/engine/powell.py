@@ -24,7 +24,9 @@ def powell(problems: Problems, seed: int) -> np.ndarray:
     def mean_squared_error(values: np.ndarray, which: np.ndarray, reports: int) -> float:
         return min(problems.losses(which, to_positions(values[None]))[0] / reports, _INVALID)
 
-    points = np.random.default_rng(seed).uniform(*bounds.T, (RANDOM_POINTS, len(free)))
+    points = np.random.default_rng(seed).uniform(
+        bounds[:, 0], bounds[:, 1], (RANDOM_POINTS, len(free))
+    )
     starts = best_points(problems, to_positions(points), count=1, apart=0.0)[:, 0]
     best = np.full((len(problems), len(free)), np.nan)
     for index in np.flatnonzero(starts >= 0):

@@ -23,7 +23,8 @@ def prepare(chain: Chain, task: Task) -> Program:
 
     Nothing is remembered by name or by class, so an edited helper or constant always counts.
     """
-    written, compiled, reason = list(chain.links), [], ""
+    written, reason = list(chain.links), ""
+    compiled: list[Step] = []
     while written:
         link = written[-1]
         try:

@@ -68,7 +68,7 @@ class Assembly:
         self.graph = Graph()
         self._initial: list[Symbol] = []
         self._following: list[Symbol] = []
-        self._included: dict[tuple[str | int, ...], list[Symbol]] = {}
+        self._included: dict[tuple[object, ...], list[Symbol]] = {}
 
     def include(
         self, part: Recurrence, parameters: Sequence[Symbol], inputs: Sequence[Symbol]

@@ -84,11 +84,12 @@ class Symbol:
         return 1 - (self == other)
 
     def __pow__(self, exponent: Any) -> Any:
-        if isinstance(exponent, Real):
+        if isinstance(exponent, int | float):
             if exponent == 0.5:
                 return self.sqrt()
             if exponent in range(-8, 9):
-                product = math.prod([self] * abs(int(exponent)))  # type: ignore[call-overload]
+                factors: list[Any] = [self] * abs(int(exponent))
+                product = math.prod(factors)
                 return product if exponent >= 0 else 1 / product
         return _operator("power")(self, exponent)
 
@@ -146,7 +147,8 @@ class Symbol:
     def log1p(self) -> Symbol:
         # Dividing by the rounded increment cancels its rounding error (Kahan).
         grown = 1 + self
-        return where(grown == 1, self, grown.log() * (self / (grown - 1)))
+        correction = where(abs(self) < 0.5, self / (grown - 1), 1)
+        return where(grown == 1, self, grown.log() * correction)
 
     def expm1(self) -> Symbol:
         grown = self.exp()

@@ -58,7 +58,7 @@ def _one_trial(
     model.start()
     first = dict(_numbers(vars(model)))
     state = {place: graph.add("state", slot) for slot, place in enumerate(carried)}
-    vars(model).update(_replaced(vars(model), state))
+    vars(model).update(_replaced(graph, vars(model), state))
     given, at_start = first | state, dict(vars(model))
 
     belief = [graph.add("input", 0)] if isinstance(model, Stage) else []
@@ -74,7 +74,12 @@ def _one_trial(
         if isinstance(value, str) and getattr(model, name) != value:
             raise NotCompilable(f"self.{name} is text that changes; use a number or True and False")
     outputs = [estimate, *(getattr(model, name) for name, _ in link.latents)]
-    groups = {"first": first, "given": given, "next": following, "output": dict(enumerate(outputs))}
+    groups: dict[str, dict[Any, Any]] = {
+        "first": first,
+        "given": given,
+        "next": following,
+        "output": dict(enumerate(outputs)),
+    }
     return {
         (group, place): graph.symbol(value)
         for group, values in groups.items()
@@ -99,16 +104,17 @@ def _numbers(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
         yield place, value
 
 
-def _replaced(value: Any, symbols: dict[Place, Symbol], place: Place = ()) -> Any:
+def _replaced(graph: Graph, value: Any, symbols: dict[Place, Symbol], place: Place = ()) -> Any:
     """A copy of nested containers with symbols at the given places."""
     if (items := _items(value)) is None:
         return symbols.get(place, value)
-    contents = {key: _replaced(item, symbols, (*place, key)) for key, item in items}
+    contents = {key: _replaced(graph, item, symbols, (*place, key)) for key, item in items}
     if isinstance(value, dict):
         return contents
     if isinstance(value, np.ndarray):
-        # Only an array of objects can have a symbol written into it.
-        return np.array(list(contents.values()), object if value.dtype.kind in "fO" else None)
+        array = np.array(list(contents.values()))
+        # Only an array of objects can take a symbol, and NumPy's functions need all or none.
+        return np.frompyfunc(graph.symbol, 1, 1)(array) if value.dtype.kind in "fO" else array
     if isinstance(value, deque):
         return deque(contents.values(), value.maxlen)
     return getattr(value, "_make", type(value))(contents.values())

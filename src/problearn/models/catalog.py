@@ -54,7 +54,7 @@ def resolve(
     parts = [_split(spec) for spec in specs]
     # Files and objects come first, so that the rest of the list may use their names.
     load = cache(run_file)
-    files = {part: _from_file(part, load) for spec in parts for part in spec if _is_file(part)}
+    files = {part: _from_file(str(part), load) for spec in parts for part in spec if _is_file(part)}
     given = [part for spec in parts for part in spec if not isinstance(part, str)]
     own = _by_name([*map(_checked, given), *(each for found in files.values() for each in found)])
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
-from problearn.models.parameter import Parameter
+from problearn.models.parameter import Declared, Parameter
 
 FAMILIES = ("bayesian", "error_driven", "")
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setting(Declared):
     """A choice that shapes a model and is not fitted, such as the size of a grid."""
 
     default: bool | int | float | str

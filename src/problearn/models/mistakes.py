@@ -5,8 +5,10 @@ import traceback
 from pathlib import Path
 
 import problearn
+from problearn.errors import InputError
 
 _OURS = str(Path(problearn.__file__).parent)
+_GENERATED = "<string>"  # as in a dataclass's __init__
 _LIBRARIES = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
 
@@ -21,9 +23,12 @@ def explain(error: BaseException) -> str:
         return f"{error.msg} ({Path(error.filename or '').name}, line {error.lineno})"
     # Compilers append pages of their own workings to the first lines of a message.
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Failed in")]
-    cause = ": ".join([type(error).__name__, *lines[:1]])
+    kind = [] if isinstance(error, InputError) else [type(error).__name__]
+    cause = ": ".join([*kind, *lines[:1]])
     frames = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_OURS)
+        f
+        for f in traceback.extract_tb(error.__traceback__)
+        if not f.filename.startswith((_OURS, _GENERATED))
     ]
     own = [frame for frame in frames if not is_library(frame.filename)] or frames[:1]
     if not own:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +16,16 @@ _LOG_SHIFT = 1e-4
 _Function = Callable[[Any], Any]
 
 
+class Declared:
+    """A class attribute of a model that is a plain value on each instance."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: type) -> Any: ...
+
+
 @dataclass(frozen=True)
-class Parameter:
+class Parameter(Declared):
     """A number that is fitted to each subject.
 
     Parameters

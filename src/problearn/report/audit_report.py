@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from problearn.analysis.reproduction import Reproduction
-from problearn.report.page import Note, Picture, Section, Table, write_page
+from problearn.report.page import Block, Note, Picture, Section, Table, write_page
 from problearn.report.style import Sheet, house_style, model_styles
 
 _WIDTH, _PANEL = 7.0, 1.75
@@ -42,7 +42,7 @@ def write_audit_report(reproduction: Reproduction) -> Path:
     """Write ``report.html`` and ``figures/`` in the reproduction's folder, and return the page."""
     verdict = "All of our numbers agree" if reproduction.matches else "Some of our numbers disagree"
     exempt = reproduction.exempt[["dataset", "subject", "fold", "paper_mse", "test_mse"]]
-    replay = [
+    replay: list[Block] = [
         "Each model is run at the paper's own parameters, under the published protocol.",
         Table("The paper's numbers and ours", reproduction.checks),
         f"In {len(exempt)} folds the HGF's precision goes negative in the held-out session. "
@@ -53,7 +53,7 @@ def write_audit_report(reproduction: Reproduction) -> Path:
         "Each step keeps the changes before it: refitting with our optimiser; scoring every "
         "model and dataset after the same outcome; the models' original equations; wider bounds."
     )
-    audit = [
+    audit: list[Block] = [
         Picture("audit", plot_audit(reproduction), reproduction.audit, steps),
         Note(
             "The size of a step depends on the order of the steps. Khaw's shift by one row is "

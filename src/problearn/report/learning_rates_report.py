@@ -1,6 +1,7 @@
 """The page and the figure of `learning-rates`."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -25,10 +26,11 @@ _LABELS = {
 def plot_learning_rates(rates: LearningRates) -> Figure:
     """Volatility and learning rates over the reversal task, with volatility free and fixed."""
     styles = model_styles(rates.trials["model"].unique())
-    fixed = {"color": INK, "linestyle": (0, (3, 1.5)), "linewidth": 0.8}
+    fixed: dict[str, Any] = {"color": INK, "linestyle": (0, (3, 1.5)), "linewidth": 0.8}
     legend = {f"{name}, volatility free": {"color": own["color"]} for name, own in styles.items()}
     legend["volatility fixed"] = fixed
-    legend["reversal"] = reversal = {"color": GREY, "linewidth": 0.4}
+    reversal: dict[str, Any] = {"color": GREY, "linewidth": 0.4}
+    legend["reversal"] = reversal
     title = f"Learning rates on the reversal task (means of {rates.sequences} simulated sequences)"
     sheet = Sheet.create(title, _ROW * len(QUANTITIES) + 0.55, legend, _WIDTH)
     for column, (model, part) in enumerate(rates.trials.groupby("model", sort=False)):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from problearn.models.declaration import Model, Parameter
 
 
@@ -10,7 +12,7 @@ class ReducedBayes(Model):
     after = ("change_probability", "learning_rate", "run_length")
 
     hazard = Parameter(1e-4, 0.9, log=True, meaning="chance of a change", plausible=(0.002, 0.1))
-    likelihood_weight = 1.0
+    likelihood_weight: Any = 1.0  # A parameter in the weighted model.
 
     def start(self) -> None:
         # P(0) and P(1) are kept apart: 1 - P(1) would lose every digit as P(1) nears 1.
