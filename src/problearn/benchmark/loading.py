@@ -126,9 +126,9 @@ def _tables(
     names = pd.Index(list(entry["parameters"]), dtype="str")
 
     def frame(counts: np.ndarray, **columns: Any) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"dataset": dataset, "model": model, "subject": labels.repeat(counts), **columns}
-        ).astype({"dataset": "str", "model": "str"})
+        named = {"dataset": dataset, "model": model}
+        same = {key: pd.Index([name]).repeat(counts.sum()) for key, name in named.items()}
+        return pd.DataFrame({**same, "subject": labels.repeat(counts), **columns}, copy=False)
 
     def parameters(column: str, first: int, rows: list[np.ndarray]) -> pd.DataFrame:
         numbers = np.concatenate([np.arange(first, first + len(each)) for each in rows])

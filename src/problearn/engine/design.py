@@ -31,7 +31,8 @@ def design_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.nda
         if parameter.log:
             value = parameter.low + column**2 * (parameter.high - parameter.low)
             column[:] = np.clip(parameter.to_unit(value), 0, 1)
-    return design
+    # Neighbouring lanes then tend to branch alike, which speeds up models of whole sessions.
+    return design[np.lexsort((design[:, 0], np.floor(design[:, -1] * 16)))]
 
 
 def best_points(problems: Problems, design: np.ndarray, count: int, apart: float) -> np.ndarray:

@@ -14,7 +14,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from problearn.cache import cache_dir
-from problearn.engine import codegen
+from problearn.engine import codegen, instructions
 from problearn.engine.codegen import ARRAYS, COUNTS, Layout
 from problearn.engine.recurrence import Recurrence
 from problearn.files import replacing
@@ -44,7 +44,7 @@ class Kernel:
     """A compiled recurrence. `Layout` says how it reads its arguments."""
 
     def __init__(self, recurrence: Recurrence, layout: Layout) -> None:
-        self.width, self.outputs = layout.width, len(recurrence.outputs)
+        self.width, self.outputs = layout.registers * register_width(), len(recurrence.outputs)
         with _LOCK:
             self._function = _load(recurrence, layout)
 
@@ -96,7 +96,9 @@ def _engine() -> llvm.ExecutionEngine:
 @cache
 def _toolchain() -> bytes:
     """All that shapes machine code, apart from the recurrence and the layout."""
-    sources = b"".join(Path(file).read_bytes() for file in (__file__, codegen.__file__))
+    sources = b"".join(
+        Path(file).read_bytes() for file in (__file__, codegen.__file__, instructions.__file__)
+    )
     return sources + repr((llvm.llvm_version_info, llvm.get_process_triple(), processor())).encode()
 
 
@@ -109,7 +111,7 @@ def _load(recurrence: Recurrence, layout: Layout) -> Callable[..., None]:
         stored = path.read_bytes()
     code = stored[_CHECKSUM_SIZE:]
     if stored[:_CHECKSUM_SIZE] != hashlib.sha256(code).digest():
-        code = _compile(codegen.generate(recurrence, layout, name))
+        code = _compile(codegen.generate(recurrence, layout, register_width(), name))
         # A cache that cannot be written costs time and nothing else.
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,13 +11,14 @@ from problearn.engine.problems import Problems
 
 MAX_ITERATIONS = 150
 #: A start has converged when a step promises less than this share of its loss.
-TOLERANCE = 1e-7
+TOLERANCE = 1e-6
 #: A sum of squares this small is rounding error.
 EXACT = 1e-22
+#: A start is dropped within this distance of a better one, or this many of its steps behind it.
+JOINED, PATIENCE = 0.25, 8
 
 # The columns of a start's scalar state.
 _DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS = range(5)
-TUNE = np.array([1e-6, 0.15, 5.0, 1e-2, 1.0, 2])
 
 
 def descend(
@@ -42,10 +43,8 @@ def descend(
     active = np.arange(len(which))
     for _ in range(MAX_ITERATIONS):
         found = problems.quadratic_models(which[active], trials[active], moving)
-        active = _advance(
-            active, found, positions, trials, moving, models, corrections, state, TUNE
-        )
-        active = _contenders(active, which, positions, models, state, TUNE)
+        active = _advance(active, found, positions, trials, moving, models, corrections, state)
+        active = _contenders(active, which, trials, models, state)
         if not len(active):
             break
     return positions, models
@@ -61,7 +60,6 @@ def _advance(
     models: np.ndarray,
     corrections: np.ndarray,
     states: np.ndarray,
-    tune: np.ndarray,
 ) -> np.ndarray:
     """Accept or reject each trial position, propose the next, and say which starts go on."""
     size = len(moving)
@@ -76,12 +74,10 @@ def _advance(
         state[_STEPS] += 1
         if first:
             for axis in range(1, size + 1):
-                state[_DAMPING] = max(state[_DAMPING], tune[3] * new[axis, axis])
-            state[_DAMPING] = min(state[_DAMPING], tune[3] * 10 * new[0, 0])
+                state[_DAMPING] = max(state[_DAMPING], 0.01 * new[axis, axis])
+            state[_DAMPING] = min(state[_DAMPING], 0.1 * new[0, 0])
         elif gained > 0:
-            state[_USE_CORRECTION] = tune[4] * _learn_curvature(
-                model, new, step, corrections[start], work
-            )
+            state[_USE_CORRECTION] = _learn_curvature(model, new, step, corrections[start], work)
             agreement = gained / state[_PROMISED]
             state[_DAMPING] *= max(0.1, 1 - (2 * agreement - 1) ** 3)
         else:
@@ -113,7 +109,7 @@ def _advance(
         for axis in range(size):
             trials[start, moving[axis]] = min(max(here[axis] + step[axis], 0.0), 1.0)
         # Heavy damping can make a step promise little while the last one still gained much.
-        enough = tune[0] * model[0, 0]
+        enough = TOLERANCE * model[0, 0]
         going_on[order] = promised > enough or (promised > 0 and gained > 100 * enough)
     return active[going_on]
 
@@ -226,28 +222,22 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> bool:
 def _contenders(
     active: np.ndarray,
     which: np.ndarray,
-    positions: np.ndarray,
+    trials: np.ndarray,
     models: np.ndarray,
     states: np.ndarray,
-    tune: np.ndarray,
 ) -> np.ndarray:
-    """Drop a start that has joined its problem's leader, or has slowed too far behind it."""
+    """Drop a start that is heading where a better one is, or has slowed too far behind one."""
     keep = np.ones(len(active), np.bool_)
     for order, start in enumerate(active):
-        leader = other = start
-        while other > 0 and which[other - 1] == which[start]:
-            other -= 1
-        while other < len(which) and which[other] == which[start]:
-            if models[other, 0, 0] < models[leader, 0, 0]:
-                leader = other
-            other += 1
-        if leader != start:
-            distance = 0.0
-            for axis in range(positions.shape[1]):
-                distance += (positions[start, axis] - positions[leader, axis]) ** 2
-            pace = max(states[start, _PROMISED], states[start, _GAINED])
-            behind = models[start, 0, 0] - models[leader, 0, 0]
-            keep[order] = distance > tune[1] ** 2 and (
-                pace * tune[2] > behind or states[start, _STEPS] < tune[5]
-            )
+        pace = max(states[start, _PROMISED], states[start, _GAINED])
+        first, last = (
+            np.searchsorted(which, which[start]),
+            np.searchsorted(which, which[start], "right"),
+        )
+        for other in range(first, last):
+            behind, distance = models[start, 0, 0] - models[other, 0, 0], 0.0
+            for axis in range(trials.shape[1]):
+                distance += (trials[start, axis] - trials[other, axis]) ** 2
+            if behind > 0 and (distance < JOINED**2 or behind > PATIENCE * pace):
+                keep[order] = False
     return active[keep]

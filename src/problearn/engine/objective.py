@@ -11,7 +11,7 @@ import numpy as np
 
 from problearn.data.dataset import Dataset, spans
 from problearn.engine.codegen import JOB, Layout
-from problearn.engine.kernel import Kernel, register_width
+from problearn.engine.kernel import Kernel
 from problearn.engine.program import MAX_SESSION_VALUES, Program, Step, blocks, unroll
 from problearn.engine.recurrence import Assembly
 from problearn.engine.stretches import Stretches
@@ -189,9 +189,6 @@ def _kernel(steps: tuple[Step, ...], written: int, moving: tuple[int, ...], fed:
     recurrence = assembly.finish(
         [term * other for row, term in enumerate(terms) for other in terms[: row + 1]]
     )
-    # A recurrence waits on its own last step, so several registers of lanes advance together.
-    registers = REGISTERS[len(moving)]
-    return Kernel(recurrence, Layout(registers * register_width(), shared=2, summed=True))
-
-
-REGISTERS = [4, 2] + [1] * 100
+    # Each moved parameter adds a copy of the recurrence, which fills the wait as a register would.
+    registers = 1 if len(moving) > 2 else 2 if moving else 4
+    return Kernel(recurrence, Layout(registers, shared=2, summed=True))

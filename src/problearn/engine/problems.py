@@ -66,16 +66,8 @@ class Problems:
         return values
 
     def losses(self, which: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """The loss of problem ``which[i]`` at ``positions[i]``; infinite if that is invalid.
-
-        Problems of one subject that ask for the same position share its evaluation.
-        """
-        rows = np.column_stack([self.subject[which], positions])
-        order = np.lexsort(rows.T[::-1])
-        new = np.r_[True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1)]
-        lane = np.empty(len(rows), np.int64)
-        lane[order] = np.cumsum(new) - 1
-        distinct = order[new]
+        """The loss of problem ``which[i]`` at ``positions[i]``; infinite if that is invalid."""
+        distinct, lane = _shared_lanes(self.subject[which], positions)
         errors = self.objective.errors(
             self.subject[which[distinct]], self.values(positions[distinct])
         )
@@ -92,12 +84,14 @@ class Problems:
         The rest of the first row is half the gradient along the moving axes, and what remains is
         half the Gauss-Newton Hessian.
         """
+        distinct, lane = _shared_lanes(self.subject[which], positions)
         steps = np.where(positions > 0.5, -STEP, STEP)
         places = np.array(list(self.free))[moving]
-        values = self.values(np.vstack([positions, positions + steps]))
-        here, moved = values[:, : len(which)], values[places, len(which) :]
-        sums = self.objective.normal_equations(self.subject[which], here, places.tolist(), moved)
-        packed = _training_sums(sums, self.training, which, np.arange(len(which)))
+        values = self.values(np.vstack([positions[distinct], (positions + steps)[distinct]]))
+        here, moved = values[:, : len(distinct)], values[places, len(distinct) :]
+        subjects = self.subject[which[distinct]]
+        sums = self.objective.normal_equations(subjects, here, places.tolist(), moved)
+        packed = _training_sums(sums, self.training, which, lane)
         models = _unpacked(packed, steps[:, moving])
         if self.penalty:
             cost, pull, precision = self.penalties(which, positions)
@@ -115,6 +109,19 @@ class Problems:
         gap, precision = positions - self.penalty.centre[which], self.penalty.precision[which]
         pull = (precision * gap[:, None]).sum(axis=2)
         return (pull * gap).sum(axis=1), pull, precision
+
+
+def _shared_lanes(subjects: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Problems of one subject that ask for the same position share its evaluation.
+
+    Returns the distinct requests, in order of subject, and each request's place among them.
+    """
+    order = np.lexsort((positions @ np.sqrt(np.arange(2, 2 + positions.shape[1])), subjects))
+    rows = np.column_stack([subjects, positions])[order]
+    new = np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]
+    lane = np.empty(len(rows), np.int64)
+    lane[order] = np.cumsum(new) - 1
+    return order[new], lane
 
 
 @njit(cache=True, nogil=True)

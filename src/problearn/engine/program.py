@@ -9,7 +9,7 @@ import numpy as np
 from problearn.data.dataset import Dataset, Task, offsets_of, spans
 from problearn.engine.codegen import JOB, Layout
 from problearn.engine.interpreter import interpret
-from problearn.engine.kernel import Kernel, register_width
+from problearn.engine.kernel import Kernel
 from problearn.engine.recurrence import Assembly, Recurrence
 from problearn.engine.symbols import Symbol
 from problearn.models.chain import Link
@@ -176,7 +176,7 @@ class Program:
         if latents:
             wanted += outputs[0][:1] if len(outputs) > 1 else []
             wanted += [symbol for own in outputs for symbol in own[1:]]
-        width = register_width() if latents else 12 if register_width() < 8 else 16
+        width = 1 if latents else 3
         return Kernel(assembly.finish(wanted), Layout(width, shared=0, summed=False))
 
 

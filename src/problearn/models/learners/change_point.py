@@ -77,28 +77,35 @@ def _follow(
     changes = np.zeros(sets, np.int64)
     boundaries = np.empty((trials // 2 + 2, sets, 3), np.int32)  # its trial, and its stored pair
     boundaries[0, :, 0], boundaries[0, :, 1:] = 0, JEFFREYS
-    last = np.zeros(sets, np.int64)
     a, b = np.full(sets, JEFFREYS), np.full(sets, JEFFREYS)
-    estimate = np.full(sets, 0.5)
-    log_one, log_zero = np.log(estimate), np.log(estimate)
-    never = trials + 1
-    first_test = np.full(sets, never if as_published and trials <= 20 else 1)
-    doubting = np.empty(sets, np.int64)
+    # The last change, and the ones before it. Floats, so that the screening runs on vectors.
+    last, ones_before, estimate = np.zeros(sets), np.zeros(sets), np.full(sets, 0.5)
+    never = trials + 1.0
+    first_test = np.full(sets, never if as_published and trials <= 20 else 1.0)
+    suspect, suspects = np.empty(sets, np.uint64), np.empty(sets, np.uint64)
     memo_keys, memo = np.full((MEMO_SIZE, 4), -1), np.empty((MEMO_SIZE, 2))
 
     for t in range(1, trials + 1):
-        count = 0
-        for i in range(sets):
-            n, hits = t - last[i], ones[t] - ones[last[i]]
-            fit = n_log_n[hits] + n_log_n[n - hits] - n_log_n[n]
-            evidence = fit - hits * log_one[i] - (n - hits) * log_zero[i]
-            if as_published and hits * (n - hits) == 0:
-                evidence += 1e-9 * n * (math.log(1e-9) - 1 + _lean(hits, log_one[i], log_zero[i]))
-            doubting[count] = i
-            count += (evidence > evidence_thresholds[i]) & (t >= first_test[i])
+        _screen(t, ones[t], last, ones_before, estimate, evidence_thresholds, first_test, suspect)
+        count = np.uint64(0)
+        for index in range(sets):
+            suspects[count] = index
+            count += suspect[index]
 
-        for i in doubting[:count]:
-            k, start = changes[i], last[i]
+        for i in suspects[:count]:
+            k, start = changes[i], int(last[i])
+            n, hits = t - start, ones[t] - int(ones_before[i])
+            log_one = log_of[a[i]] - log_of[a[i] + b[i]]
+            log_zero = log_of[b[i]] - log_of[a[i] + b[i]]
+            fit = n_log_n[hits] + n_log_n[n - hits] - n_log_n[n]
+            evidence = fit - hits * log_one - (n - hits) * log_zero
+            if as_published and hits * (n - hits) == 0:
+                # What clipping the observed share to 1e-9 from 0 or 1 does to the evidence.
+                lean = log_one - log_zero if hits else log_zero - log_one
+                evidence += 1e-9 * n * (math.log(1e-9) - 1 + lean)
+            if not evidence > evidence_thresholds[i]:
+                continue
+
             prior_odds = (k + 1) / (t - k)
             ratio, place = _test(ones, inverse, memo_keys, memo, start, t, a[i], b[i])
             odds = prior_odds * ratio
@@ -121,27 +128,45 @@ def _follow(
 
             hits = ones[t] - ones[start]
             a[i], b[i] = base_a + 2 * hits, base_b + 2 * (t - start - hits)
-            changes[i], last[i], boundaries[k, i, 0] = k, start, start
+            changes[i], boundaries[k, i, 0] = k, start
+            last[i], ones_before[i] = start, ones[start]
             if added:
                 boundaries[k, i, 1], boundaries[k, i, 2] = a[i], b[i]
             estimate[i] = a[i] / (a[i] + b[i])
-            log_one[i] = log_of[a[i]] - log_of[a[i] + b[i]]
-            log_zero[i] = log_of[b[i]] - log_of[a[i] + b[i]]
             if as_published and trials - start <= 20:
                 first_test[i] = never
 
-        for i in range(sets):
-            if wanted == ESTIMATE:
-                result[t - 1, i] = estimate[i]
-            else:
-                result[t - 1, i] = changes[i] if wanted == CHANGES else t - last[i]
+        source = (
+            estimate if wanted == ESTIMATE else changes * 1.0 if wanted == CHANGES else t - last
+        )
+        row = result[t - 1]
+        for index in range(sets):
+            row[index] = source[index]
     return result
 
 
-@njit(inline="always")
-def _lean(hits: int, log_one: float, log_zero: float) -> float:
-    """The log odds that the estimate gives to the only outcome seen in the window."""
-    return log_one - log_zero if hits else log_zero - log_one
+@njit(error_model="numpy")
+def _screen(
+    t: int,
+    ones: int,
+    last: np.ndarray,
+    ones_before: np.ndarray,
+    estimate: np.ndarray,
+    thresholds: np.ndarray,
+    first_test: np.ndarray,
+    suspect: np.ndarray,
+) -> None:
+    """Mark the sets whose evidence might pass its threshold, by bounds that need no logarithm.
+
+    KL(p, q) is at most (p - q)^2 over q (1 - q), and also over twice the smaller of that and
+    p (1 - p).
+    """
+    for i in range(len(suspect)):
+        n, hits, q = t - last[i], ones - ones_before[i], estimate[i]
+        expected, observed = n * n * q * (1 - q), hits * (n - hits)
+        divisor = max(expected, 2 * min(expected, observed))
+        passes = 1.000001 * n * (hits - n * q) ** 2 >= thresholds[i] * divisor
+        suspect[i] = passes & (t >= first_test[i])
 
 
 @njit(inline="always")
