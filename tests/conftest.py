@@ -10,6 +10,10 @@ from problearn.data.public import PUBLIC_DATASETS
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Tests change their working directory, so a relative path would stop pointing at the mirror.
+if os.environ.get("PROBLEARN_DATA"):
+    os.environ["PROBLEARN_DATA"] = str(Path(os.environ["PROBLEARN_DATA"]).resolve())
+
 
 @pytest.fixture(scope="session")
 def data_dir():

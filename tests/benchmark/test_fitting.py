@@ -177,7 +177,7 @@ def test_pooling_helps_noisy_subjects_who_are_alike():
     [
         ({"folds": 1}, "--folds cannot be"),
         ({"pooling": "group"}, "at least 4 subjects"),
-        ({"optimizer": "adam"}, "default or powell"),
+        ({"optimizer": "adam"}, "default or quick or powell"),
         ({"jobs": 0}, "--jobs"),
         ({"seed": -1}, "--seed"),
     ],

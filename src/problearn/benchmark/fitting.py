@@ -1,7 +1,8 @@
 """The unit of work: one model, cross-validated on a batch of subjects."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,11 @@ from problearn.engine.problems import Problems
 from problearn.engine.program import Program
 from problearn.engine.search import search
 
-OPTIMIZERS = {"default": search, "powell": powell}
+OPTIMIZERS: dict[str, Callable[[Problems, int], np.ndarray]] = {
+    "default": search,
+    "quick": partial(search, quick=True),
+    "powell": powell,
+}
 
 
 # A batch is small enough to share out and to redo after an interruption, and large enough that

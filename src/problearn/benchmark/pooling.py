@@ -15,25 +15,26 @@ from problearn.errors import InputError
 MIN_SUBJECTS = 4
 # The variance of a uniform position, and how many subjects' worth of it is mixed into the group's.
 _VAGUE_VARIANCE, _VAGUE_SUBJECTS = 1 / 12, 0.1
-K = dict(mult=1.0, diag=1.0, vague=0.1, nu=1e9, dec=0.0)
+# Some subjects are unlike the rest, so the group is a t distribution with heavy tails.
+_DEGREES_OF_FREEDOM = 3
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A Gaussian on the search scale, and the noise that it is weighed against.
+    """A Gaussian on the search scale, and how much it counts beside the squared errors.
 
     Attributes
     ----------
     centre : (free parameters,)
     precision : (free parameters, free parameters)
-    noise : (fits,)
-        For each of the subject's fits, the variance of its unpooled training residuals, inflated
-        because neighbouring residuals are not independent.
+    weight : (fits,)
+        For each of the subject's fits, the variance of its unpooled training residuals: raised
+        because residuals are not independent, and lowered if that fit lies far from the centre.
     """
 
     centre: np.ndarray
     precision: np.ndarray
-    noise: np.ndarray
+    weight: np.ndarray
 
 
 def check_cohort(dataset: Dataset) -> None:
@@ -48,38 +49,34 @@ def check_cohort(dataset: Dataset) -> None:
 def priors(program: Program, dataset: Dataset, unpooled: Iterable[SubjectFit]) -> list[Prior]:
     """A prior for each subject, given every subject's unpooled fit in order."""
     free = [(index, each) for index, each in enumerate(program.parameters.values()) if each.free]
-    size = len(free)
-    moments, variances, own = [], [], []
+    moments, own = [], []
     for subject, fit in enumerate(unpooled):
         noise = residual_noise(dataset.select([subject]), fit.predictions)
-        inflation = noise.trials[0] / noise.effective_trials[0]
-        position = np.array([each.to_unit(fit.parameters[0, index]) for index, each in free])
-        row = np.r_[1.0, inflation, position, np.outer(position, position).ravel()]
+        positions = np.column_stack([each.to_unit(fit.parameters[:, i]) for i, each in free])
+        inflation, overall = noise.trials / noise.effective_trials, positions[0]
+        row = np.r_[1.0, inflation, overall, np.outer(overall, overall).ravel()]
         moments.append(np.zeros_like(row) if fit.failed else row)
-        variances.append(np.nan_to_num(fit.train_mse))
-        own.append(
-            np.nan_to_num(
-                np.column_stack([each.to_unit(fit.parameters[:, index]) for index, each in free])
-            )
-        )
+        own.append((np.nan_to_num(positions), np.nan_to_num(fit.train_mse)))
+    others = _sums_of_the_others(np.array(moments))
+    return [_prior(sums, *fits) for sums, fits in zip(others, own)]
 
-    found = []
-    for others, variance, positions in zip(_sums_of_the_others(np.array(moments)), variances, own):
-        count = max(others[0], 1.0)
-        inflation, centre = others[1] / count, others[2 : 2 + size] / count
-        scatter = others[2 + size :].reshape(size, size) - count * np.outer(centre, centre)
-        # Few subjects say little about correlations, and nothing about an axis where they agree.
-        trust = count / (count + K["diag"] * size)
-        scatter = trust * scatter + (1 - trust) * np.diag(np.diag(scatter))
-        covariance = (scatter + K["vague"] * _VAGUE_VARIANCE * np.eye(size)) / (
-            count - 1 + K["vague"]
-        )
-        inflation = K["mult"] * inflation if others[0] > 1 else 0.0
-        precision, gap = np.linalg.inv(covariance), positions - centre
-        distance = (gap[:, :, None] * precision * gap[:, None]).sum(axis=(1, 2))
-        belonging = (K["nu"] + size) / (K["nu"] + distance)
-        found.append(Prior(centre, precision, variance * inflation * belonging))
-    return found
+
+def _prior(sums: np.ndarray, positions: np.ndarray, variances: np.ndarray) -> Prior:
+    """From the other subjects' moments, and this subject's unpooled fits, a row each."""
+    size, count = positions.shape[1], max(sums[0], 1.0)
+    centre = sums[2 : 2 + size] / count
+    scatter = sums[2 + size :].reshape(size, size) - count * np.outer(centre, centre)
+    # Few subjects say little about correlations, and nothing about an axis where they agree.
+    trust = count / (count + 2 * size)
+    scatter = trust * scatter + (1 - trust) * np.diag(np.diag(scatter))
+    scatter += _VAGUE_SUBJECTS * _VAGUE_VARIANCE * np.eye(size)
+    precision = np.linalg.inv(scatter / (count - 1 + _VAGUE_SUBJECTS))
+
+    gaps = positions - centre
+    distances = (gaps[:, :, None] * precision * gaps[:, None]).sum(axis=(1, 2))
+    belonging = (_DEGREES_OF_FREEDOM + size) / (_DEGREES_OF_FREEDOM + distances)
+    inflation = sums[1] / count if sums[0] > 1 else 0.0
+    return Prior(centre, precision, variances * inflation * belonging)
 
 
 def _sums_of_the_others(rows: np.ndarray) -> np.ndarray:
@@ -93,6 +90,6 @@ def _sums_of_the_others(rows: np.ndarray) -> np.ndarray:
 def penalty(subjects: Sequence[Prior]) -> Penalty:
     """The penalty on the sum of squares for each fit of each subject."""
     return Penalty(
-        np.vstack([np.tile(prior.centre, (len(prior.noise), 1)) for prior in subjects]),
-        np.concatenate([prior.noise[:, None, None] * prior.precision for prior in subjects]),
+        np.vstack([np.tile(prior.centre, (len(prior.weight), 1)) for prior in subjects]),
+        np.concatenate([prior.weight[:, None, None] * prior.precision for prior in subjects]),
     )

@@ -25,7 +25,7 @@ class Settings:
     protocol
         "standard" or "published".
     optimizer
-        "default" (a global design, then Levenberg-Marquardt) or "powell".
+        "default" (a global design, then Levenberg-Marquardt), "quick" or "powell".
     folds
         "session", "sequence", or a number of folds written out, such as "5".
     pooling
@@ -45,7 +45,7 @@ class Settings:
         """Settings from a user's options, or an `InputError` that names the wrong one."""
         for option, value, choices in (
             ("protocol", protocol, tuple(PROTOCOLS)),
-            ("optimizer", optimizer, ("default", "powell")),
+            ("optimizer", optimizer, ("default", "quick", "powell")),
             ("pooling", pooling, ("none", "group")),
         ):
             if value not in choices:

@@ -62,7 +62,7 @@ def run(
     pooling
         "group" shrinks each subject's parameters toward those of the others.
     optimizer
-        "powell" is the paper's method, as a slow cross-check.
+        "quick" refines one start, for a first look. "powell" is the paper's method, a cross-check.
     overrides
         Fixed parameters, other bounds, and models' settings.
     table

@@ -25,11 +25,11 @@ _EXAMPLE_MODELS = ("hmm", "vkf", "mixture", "reduced_bayes", "pid", "delta_rule"
 class ReportNoise:
     """Gaussian noise on the reports, correlated from one report to the next within a session.
 
-    The defaults are near the held-out residuals of the best models on the public datasets.
+    The defaults are near the held-out residuals of the best models in the two long tasks.
     """
 
-    sd: float = 0.11
-    autocorrelation: float = 0.85
+    sd: float = 0.12
+    autocorrelation: float = 0.9
 
 
 def as_design(task: str | Design) -> Design:

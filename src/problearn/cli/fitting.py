@@ -32,7 +32,10 @@ def run(
         str, Option(metavar="none|group", help="group shrinks parameters toward the others'.")
     ] = "none",
     optimizer: Annotated[
-        str, Option(metavar="default|powell", help="powell is the paper's method.")
+        str,
+        Option(
+            metavar="default|quick|powell", help="quick refines one start; powell is the paper's."
+        ),
     ] = "default",
     scheduler: options.Scheduler = None,
     data_dir: options.DataDir = None,

@@ -25,10 +25,15 @@ STEPWISE_EFFORT = Effort(1024, 1)
 PROBE_ROUNDS, PROBE_POINTS = 2, 16
 
 
-def search(problems: Problems, seed: int) -> np.ndarray:
-    """Each problem's best position, (problems, free parameters); NaN if none was valid."""
+def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
+    """Each problem's best position, (problems, free parameters); NaN if none was valid.
+
+    A quick search refines the best of a few points, and may stop at a local minimum.
+    """
     smooth = np.array([parameter.smooth for parameter in problems.free.values()])
     effort = SMOOTH_EFFORT[: len(smooth)][-1] if smooth.all() else STEPWISE_EFFORT
+    if quick:
+        effort = Effort(max(effort.points // 16, 16), 1)
     design = design_for(list(problems.free.values()), effort.points, seed)
     chosen = best_points(problems, design, effort.starts, effort.apart)
     best = np.full((len(problems), len(smooth)), np.nan)

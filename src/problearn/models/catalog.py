@@ -35,13 +35,12 @@ PAPER_MODELS = (
     "delta_rule",
 )
 LEARNERS = (*PAPER_MODELS, "bocpd", "leaky_beta", "hmm_prior", "constant")
-STAGES = ("llo", "lag")
-RECOMMENDED = (
-    *(
-        f"{learner}+{stages}"
-        for learner in ("hmm", "mixture", "delta_rule")
-        for stages in ("lag", "llo+lag")
-    ),
+STAGES = ("llo", "lag", "slider")
+RECOMMENDED = tuple(
+    f"{learner}+{stages}"
+    for stages in ("lag", "llo+lag", "llo+slider")
+    for learner in ("hmm", "mixture", "delta_rule")
+    if (learner, stages) != ("mixture", "llo+slider")
 )
 COLLECTIONS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
 

@@ -22,6 +22,7 @@ _OPTIMIZERS = {
         "Levenberg–Marquardt from its best points (or by a pattern search, for a model whose loss "
         "has no gradient, such as change_point)"
     ),
+    "quick": "a small seeded design, followed by local refinement of its best point alone",
     "powell": "the best of 100 uniform random points, followed by Powell's bounded method",
 }
 _FOLDS = {

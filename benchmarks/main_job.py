@@ -1,0 +1,44 @@
+"""The paper's 16,500 fits, against an estimate of what the paper's code takes here."""
+
+import statistics
+import timeit
+from pathlib import Path
+
+import numpy as np
+from measure import PROBLEARN, cost, header, row
+
+# The paper's code is interpreted loops over NumPy scalars. Sample fits of each model and dataset,
+# multiplied out, take as long as this many updates of a leaky average written in that style.
+PAPER_UPDATES = 2.78e11
+
+
+def paper_cpu_seconds():
+    updates = 200_000
+    signal, average = (np.arange(updates) % 3 == 0).astype(float), np.zeros(updates + 1)
+
+    def interpreted():
+        for step in range(updates):
+            average[step + 1] = 0.9 * average[step] + 0.1 * signal[step]
+
+    return (
+        PAPER_UPDATES / updates * statistics.median(timeit.repeat(interpreted, number=1, repeat=9))
+    )
+
+
+def main():
+    fresh = {name: str(Path(name).resolve()) for name in ("PROBLEARN_CACHE", "NUMBA_CACHE_DIR")}
+    first, again = (
+        cost(*PROBLEARN, "run", "simulated", "--no-report", "--out", out, **fresh) for out in "ab"
+    )
+    cost(*PROBLEARN, "run", "--no-report", "--out", "warm")
+    paper = paper_cpu_seconds()
+    both = cost(*PROBLEARN, "run", "--no-report", "--jobs", 2, "--out", "two")
+    one = cost(*PROBLEARN, "run", "--no-report", "--jobs", 1, "--out", "one")
+    reported = cost(*PROBLEARN, "run", "--jobs", 2, "--out", "reported")
+    header("the paper's benchmark", "measured")
+    row("the paper's code, estimated", f"{paper / 3600:.1f} CPU-hours")
+    row("`problearn run --no-report`, two cores", both)
+    row("times less CPU", f"{paper / both.cpu:,.0f}")
+    row("two cores against one", f"{one.wall / both.wall:.2f}×")
+    row("added by the report", f"{reported.wall - both.wall:.1f} s")
+    row("added by compiling, the first time ever", f"{first.wall - again.wall:.1f} s")
