@@ -68,21 +68,19 @@ def time_delta_rule():
         lambda parameters, data: {
             "dependent": delta_rule(data["outcome"].reshape(outcomes.shape), parameters.rate.value)
         },
-        {"outcome": outcomes.ravel()},
+        {"outcome": outcomes.ravel(), "observed": reports.ravel()},
         Parameters(rate=0.1),
     )
 
     def evaluate(rates):
-        found = []
         for rate in rates:
             wrapper.reset({"rate": rate})
             wrapper.run()
-            found.append(wrapper.dependent)
-        return found
+        return wrapper.dependent.reshape(outcomes.shape)
 
     for sets in (1, 64):
         rates = work["rates"][:sets].tolist()
-        results[f"delta_rule_{sets}"] = np.reshape(evaluate(rates), (sets, *outcomes.shape))
+        results[f"delta_rule_{sets}"] = [evaluate([rate]).copy() for rate in rates]
         results[f"delta_rule_{sets}_seconds"] = seconds(lambda r=rates: evaluate(r))
 
 

@@ -23,7 +23,10 @@ HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE / ".peers" / "bin" / "python"
 CLASSIC = problearn.Overrides(settings={"equations": "classic"})
 FIRST_PREDICTION = {
-    "problearn": "import problearn; problearn.compile_model('hgf', [1, 0] * 50)(nu=.1, kappa=.5, omega=-4)",
+    "problearn": """
+import problearn
+problearn.compile_model("hgf", [1, 0] * 50)(nu=0.1, kappa=0.5, omega=-4)
+""",
     "cpm-toolbox": """
 import numpy as np
 from cpm.generators import Parameters, SessionWrapper
@@ -82,7 +85,7 @@ def main():
         times = theirs[f"{model}_{sets}_seconds"], seconds(lambda f=estimates, g=given: f(**g))
         slow, fast = (each / sets / outcomes.size * 1e9 for each in times)
         row(
-            f"{model}, {sets} sets, a trial",
+            f"{model}, {sets} set{'s' * (sets > 1)}, a trial",
             f"{peer} {slow:.1f} ns",
             f"{fast:.2f} ns",
             f"{slow / fast:.1f}×",
@@ -99,28 +102,25 @@ def main():
 
 def cross_validation(data, theirs):
     """Compiling is left out on both sides; the last row adds it, and storing the run."""
-    program, folds = (
-        prepare(resolve_one("hgf", overrides=CLASSIC), data.task),
-        assign_folds(data, "session")[0],
-    )
-    slow, folders = theirs["cv_seconds"], itertools.count()
-    jobs = {}
-    for optimizer in ("default", "quick"):
-        jobs[f"{optimizer} search"] = unit = Unit(
-            program, data, folds, optimizer=optimizer, for_report=False
-        )
-        assert (unit()[0].train_mse[1:] <= theirs["train_mse"] * (1 + 1e-6)).all(), optimizer
-    jobs["through `run`"] = lambda: problearn.run(
-        data, "hgf", overrides=CLASSIC, out=f"run{next(folders)}"
-    )
-    for label, job in jobs.items():
-        fast = seconds(job, 3)
-        row(
-            f"ten-fold hgf, {label}",
-            f"pyhgf {slow * 1e3:.0f} ms",
-            f"{fast * 1e3:.0f} ms",
-            f"{slow / fast:.1f}×",
-        )
+    program = prepare(resolve_one("hgf", overrides=CLASSIC), data.task)
+    folds, folders = assign_folds(data, "session")[0], itertools.count()
+
+    def engine(optimizer):
+        return Unit(program, data, folds, optimizer=optimizer, for_report=False)()[0].train_mse[1:]
+
+    def whole_run():
+        out = f"run{next(folders)}"
+        return problearn.run(data, "hgf", overrides=CLASSIC, out=out).scores["train_mse"]
+
+    slow = theirs["cv_seconds"]
+    for label, job in {
+        "default search": lambda: engine("default"),
+        "quick search": lambda: engine("quick"),
+        "default search through `run`": whole_run,
+    }.items():
+        fast, worst = seconds(job, 3), max(job() / theirs["train_mse"]) - 1
+        ours = f"{fast * 1e3:.0f} ms; worst fold's error {worst:+.0e} of the peer's"
+        row(f"ten-fold hgf, {label}", f"pyhgf {slow * 1e3:.0f} ms", ours, f"{slow / fast:.1f}×")
 
 
 def first_prediction():

@@ -188,7 +188,7 @@ def test_bad_settings_are_named(options, message):
 
 
 def test_too_many_folds_are_refused_with_the_remedy():
-    with pytest.raises(InputError, match="501 folds.*--folds 10"):
+    with pytest.raises(InputError, match=r"501 folds.*--folds 10"):
         run(cohort(subjects=1, sessions=501, trials=2), "delta_rule")
 
 

@@ -1,6 +1,7 @@
 """A model as a plain function of its parameters, for optimisers and samplers of your own."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,16 +48,19 @@ def compile_model(
     chain = resolve_one(model, protocol, overrides)
     program, flat = prepare(chain, task), given.astype(float).ravel()
     trials, sessions = given.shape[-1], given.size // given.shape[-1]
-    layouts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    @lru_cache(maxsize=8)
+    def planned(sets: int) -> Callable[[np.ndarray], np.ndarray]:
+        starts = np.tile(np.arange(sessions) * trials, sets)
+        columns = np.repeat(np.arange(sets), sessions)
+        return program.planned(flat, starts, np.full_like(starts, trials), columns)
 
     def estimates(**parameters: ArrayLike) -> np.ndarray:
         values = chain.values(parameters)
-        sets = values.shape[1]
-        if sets not in layouts:
-            starts = np.tile(np.arange(sessions, dtype=np.int64) * trials, sets)
-            layouts[sets] = starts, np.full_like(starts, trials)
-        found = program.trajectories(flat, *layouts[sets], values.repeat(sessions, axis=1))
-        batched = any(hasattr(value, "__len__") for value in parameters.values())
-        return found.reshape((sets, *given.shape) if batched else given.shape)
+        found = planned(values.shape[1])(values)
+        for value in parameters.values():
+            if hasattr(value, "__len__"):
+                return found.reshape(-1, *given.shape)
+        return found.reshape(given.shape)
 
     return estimates

@@ -7,6 +7,7 @@ last, so a block spans several registers, whose operations are interleaved.
 
 from dataclasses import dataclass
 
+import numpy as np
 from llvmlite import ir
 
 from problearn.engine.instructions import FLOAT, INT, Instructions
@@ -15,9 +16,13 @@ from problearn.engine.recurrence import Recurrence, needed
 #: The columns of a job: its first lane; its first shared trial; its length; whether the state
 #: starts afresh; the row of totals that it adds to; and its first trial within its lanes' streams.
 JOB = ("lane", "trial", "length", "restart", "row", "position")
-#: The function's arguments, in order.
-ARRAYS = ("jobs", "parameters", "shared", "streams", "offsets", "results")
-COUNTS = ("job_count", "lanes", "stream_stride", "stream_step", "result_stride")
+#: The function's arguments in order, and whether each is an array or a whole number.
+ARGUMENTS = {
+    **dict.fromkeys(["jobs", "shared", "streams", "offsets"], True),
+    **dict.fromkeys(["job_count", "stream_stride", "stream_step"], False),
+    **dict.fromkeys(["parameters", "results"], True),
+    **dict.fromkeys(["lanes", "result_stride"], False),
+}
 
 #: Each node's value, a vector for each register of the block.
 _Values = dict[int, list[ir.Value]]
@@ -47,9 +52,16 @@ class Layout:
     summed: bool
 
 
+def job_table(**columns: np.ndarray | int) -> np.ndarray:
+    """Jobs with these columns, and 0 in the others."""
+    return np.column_stack(np.broadcast_arrays(*(columns.get(name, 0) for name in JOB))).astype(
+        np.int64
+    )
+
+
 def generate(recurrence: Recurrence, layout: Layout, width: int, name: str) -> str:
     """The text of an LLVM module with one function, for registers of `width` numbers."""
-    arguments = [ir.PointerType()] * len(ARRAYS) + [INT] * len(COUNTS)
+    arguments = [ir.PointerType() if is_array else INT for is_array in ARGUMENTS.values()]
     function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), arguments), name)
     # Windows would otherwise guard large frames with a call that the JIT cannot link.
     set.update(function.attributes, ['"probe-stack"="inline-asm"'])
@@ -63,7 +75,8 @@ class _Writer:
     ) -> None:
         self.recurrence, self.layout, self.width = recurrence, layout, width
         self.code = Instructions(function.append_basic_block(), width)
-        self.given = dict(zip(ARRAYS + COUNTS, function.args))
+        self.given = dict(zip(ARGUMENTS, function.args))
+        self.given["results"].add_attribute("noalias")
         self.firsts = range(0, layout.registers * width, width)
         self.state = [self.variable() for _ in recurrence.initial]
         self.totals = [self.variable() for _ in recurrence.outputs if layout.summed]

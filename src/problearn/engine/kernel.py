@@ -15,12 +15,12 @@ import numpy as np
 
 from problearn.cache import cache_dir
 from problearn.engine import codegen, instructions
-from problearn.engine.codegen import ARRAYS, COUNTS, Layout
+from problearn.engine.codegen import ARGUMENTS, Layout
 from problearn.engine.recurrence import Recurrence
 from problearn.files import replacing
 
 _SIGNATURE = ctypes.CFUNCTYPE(
-    None, *[ctypes.c_void_p] * len(ARRAYS), *[ctypes.c_int64] * len(COUNTS)
+    None, *(ctypes.c_void_p if is_array else ctypes.c_int64 for is_array in ARGUMENTS.values())
 )
 _LOCK = threading.Lock()
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -48,26 +48,27 @@ class Kernel:
         with _LOCK:
             self._function = _load(recurrence, layout)
 
-    def __call__(
+    def bound(
         self,
         jobs: np.ndarray,
-        parameters: np.ndarray,
-        results: np.ndarray,
         shared: np.ndarray | None = None,
         streams: np.ndarray | None = None,
         offsets: np.ndarray | None = None,
         stream_stride: int = 0,
         stream_step: int = 1,
-    ) -> None:
-        """Run the jobs. Arrays must be writable, C-contiguous, and of int64 or float64."""
-        self._function(
-            *map(_address, (jobs, parameters, shared, streams, offsets, results)),
-            len(jobs),
-            parameters.shape[1],
-            stream_stride,
-            stream_step,
-            results.shape[-1],
-        )
+    ) -> Callable[[np.ndarray, np.ndarray], None]:
+        """A function of the parameters and the results, which runs these jobs.
+
+        Arrays must be writable, C-contiguous, and of int64 or float64.
+        """
+        arrays = jobs, shared, streams, offsets
+        fixed = *map(_address, arrays), len(jobs), stream_stride, stream_step
+
+        def run(parameters: np.ndarray, results: np.ndarray, _alive: object = arrays) -> None:
+            addresses = _address(parameters), _address(results)
+            self._function(*fixed, *addresses, parameters.shape[1], results.shape[-1])
+
+        return run
 
 
 def _address(array: Any) -> int | None:

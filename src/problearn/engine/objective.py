@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from problearn.data.dataset import Dataset, spans
-from problearn.engine.codegen import JOB, Layout
+from problearn.engine.codegen import JOB, Layout, job_table
 from problearn.engine.kernel import Kernel
 from problearn.engine.program import MAX_SESSION_VALUES, Program, Step, blocks, unroll
 from problearn.engine.recurrence import Assembly
@@ -40,15 +40,13 @@ class Objective:
         self.counts = np.zeros((folds.max() + 1, len(dataset.subjects)), np.int64)
         reports = reported[stretches.first + stretches.length] - reported[stretches.first]
         np.add.at(self.counts, (stretches.fold, stretches.subject), reports)
-        columns = {
-            "lane": 0,
-            "trial": stretches.first,
-            "length": stretches.length,
-            "restart": stretches.position == 0,
-            "row": stretches.fold,
-            "position": stretches.position,
-        }
-        self._jobs = np.column_stack(np.broadcast_arrays(*(columns[name] for name in JOB)))
+        self._jobs = job_table(
+            trial=stretches.first,
+            length=stretches.length,
+            restart=stretches.position == 0,
+            row=stretches.fold,
+            position=stretches.position,
+        )
 
     def errors(
         self, subjects: np.ndarray, values: np.ndarray, points: np.ndarray | None = None
@@ -96,7 +94,9 @@ class Objective:
             self._run_written(kernel, edges, point, values, parameters, moving, totals)
         else:
             every = np.arange(len(self._jobs))
-            kernel(self._job_table(every, edges, kernel.width), parameters, totals, self._shared)
+            kernel.bound(self._job_table(every, edges, kernel.width), self._shared)(
+                parameters, totals
+            )
         if len(lanes) == len(subjects):
             return totals
         return totals.take(np.searchsorted(lanes, np.arange(len(subjects))), axis=2)
@@ -163,7 +163,7 @@ class Objective:
                 set_step, trial_step = (stride // beliefs.itemsize for stride in beliefs.strides)
                 offsets[0, lanes] = (np.cumsum(used) - 1)[point[lanes]] * set_step
                 streams = beliefs.ravel("K"), offsets, sets * set_step, trial_step
-                kernel(jobs, parameters, totals, self._shared, *streams)
+                kernel.bound(jobs, self._shared, *streams)(parameters, totals)
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,13 @@
 """A model made ready to evaluate: what can be compiled is, and the rest runs as written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from problearn.data.dataset import Dataset, Task, offsets_of, spans
-from problearn.engine.codegen import JOB, Layout
+from problearn.engine.codegen import Layout, job_table
 from problearn.engine.interpreter import interpret
 from problearn.engine.kernel import Kernel
 from problearn.engine.recurrence import Assembly, Recurrence
@@ -97,16 +97,43 @@ class Program:
         -------
         (1, sum of lengths), the estimates; with `latents`, a further row for each of those.
         """
+        return self.planned(outcomes, starts, lengths, np.arange(len(starts)), latents)(values)
+
+    def planned(
+        self,
+        outcomes: np.ndarray,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        columns: np.ndarray,
+        latents: bool = False,
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """`trajectories` as a function of the values alone, since planning can be most of the cost.
+
+        Session i takes its parameters from column ``columns[i]`` of the values.
+        """
         kernel = self._latent_kernel if latents else self._estimate_kernel
-        jobs, sessions, offsets, size = _plan(starts.tobytes(), lengths.tobytes(), kernel.width)
-        results = np.empty((kernel.outputs, size))
-        parameters = values[self.written_parameters :].take(sessions, axis=1)
-        if not self.written:
-            kernel(jobs, parameters, results, None, outcomes, offsets)
+        order = np.argsort(lengths, kind="stable")
+        sessions, places = order[blocks(lengths[order], kernel.width)], offsets_of(lengths)
+        lanes = np.arange(0, len(sessions), kernel.width)
+        jobs = job_table(lane=lanes, length=lengths[sessions[lanes]], restart=1)
+        size, first, lane_columns = int(places[-1]), self.written_parameters, columns[sessions]
+        offsets = np.array(
+            [(places if self.written else starts)[sessions], places[sessions]], np.int64
+        )
+        on_outcomes = None if self.written else kernel.bound(jobs, None, outcomes, offsets)
+
+        def run(values: np.ndarray) -> np.ndarray:
+            call = on_outcomes
+            if call is None:
+                streams = self._written_streams(
+                    outcomes, starts, lengths, values[:, columns], latents
+                )
+                call = kernel.bound(jobs, None, streams, offsets, size)
+            results = np.empty((kernel.outputs, size))
+            call(values[first:].take(lane_columns, 1), results)
             return results
-        streams = self._written_streams(outcomes, starts, lengths, values, latents)
-        kernel(jobs, parameters, results, None, streams, offsets[[1, 1]], size)
-        return results
+
+        return run
 
     def session(
         self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False
@@ -176,8 +203,7 @@ class Program:
         if latents:
             wanted += outputs[0][:1] if len(outputs) > 1 else []
             wanted += [symbol for own in outputs for symbol in own[1:]]
-        width = 1 if latents else 3
-        return Kernel(assembly.finish(wanted), Layout(width, shared=0, summed=False))
+        return Kernel(assembly.finish(wanted), Layout(1 if latents else 3, shared=0, summed=False))
 
 
 def blocks(groups: np.ndarray, width: int) -> np.ndarray:
@@ -185,22 +211,3 @@ def blocks(groups: np.ndarray, width: int) -> np.ndarray:
     edges = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1], True])
     padded = -(-np.diff(edges) // width) * width
     return np.minimum(spans(edges[:-1], padded), np.repeat(edges[1:] - 1, padded))
-
-
-@lru_cache(maxsize=8)
-def _plan(
-    start_bytes: bytes, length_bytes: bytes, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """Jobs for blocks of equally long sessions; each lane's session and offsets; the total size.
-
-    Remembered, since planning takes longer than a small evaluation.
-    """
-    starts, lengths = (np.frombuffer(each, np.int64) for each in (start_bytes, length_bytes))
-    order = np.argsort(lengths, kind="stable")
-    sessions = order[blocks(lengths[order], width)]
-    places = offsets_of(lengths)
-    jobs = np.zeros((len(sessions) // width, len(JOB)), np.int64)
-    jobs[:, JOB.index("lane")] = np.arange(0, len(sessions), width)
-    jobs[:, JOB.index("length")] = lengths[sessions[::width]]
-    jobs[:, JOB.index("restart")] = 1
-    return jobs, sessions, np.array([starts[sessions], places[sessions]]), int(places[-1])

@@ -106,18 +106,15 @@ class Chain:
 
     def values(self, given: Mapping[str, Any]) -> np.ndarray:
         """Parameters given by name, as numbers or arrays, with shape (parameters, sets)."""
-        declared = self.parameters
-        missing = [name for name, each in declared.items() if each.free and name not in given]
-        if missing or given.keys() - declared.keys():
-            unknown = [name for name in given if name not in declared]
-            cause = f"has no parameter {unknown[0]!r}" if unknown else f"needs {', '.join(missing)}"
-            raise InputError(
-                f"{self.name} {cause}. Its parameters are: {', '.join(declared) or 'none'}. "
-                "Give each one, as in --param NAME=VALUE."
-            )
-        rows = [given.get(name, each.low) for name, each in declared.items()]
         try:
-            values = np.empty((len(rows), max([np.size(row) for row in rows], default=1)))
+            chosen = self._fixed | dict(given)
+            rows = [chosen.pop(name) for name in self.parameters]
+        except KeyError as missing:
+            raise self._wrong_parameter(given, f"needs {missing.args[0]}") from None
+        if chosen:
+            raise self._wrong_parameter(given, "")
+        try:
+            values = np.empty((len(rows), np.broadcast(0, *rows).size))
             for index, row in enumerate(rows):
                 values[index] = row
         except (TypeError, ValueError):
@@ -125,6 +122,18 @@ class Chain:
                 f"The parameters of {self.name} must be numbers, or lists of one length."
             ) from None
         return values
+
+    @cached_property
+    def _fixed(self) -> dict[str, float]:
+        return {name: each.low for name, each in self.parameters.items() if not each.free}
+
+    def _wrong_parameter(self, given: Iterable[str], otherwise: str) -> InputError:
+        unknown = [name for name in given if name not in self.parameters]
+        cause = f"has no parameter {unknown[0]!r}" if unknown else otherwise
+        return InputError(
+            f"{self.name} {cause}. Its parameters are: {', '.join(self.parameters) or 'none'}. "
+            "Give each one, as in --param NAME=VALUE."
+        )
 
     def _distinct(self, names_by_link: Iterable[Iterable[str]]) -> list[str]:
         """A name that an earlier link has taken gets its own link's name in front."""
