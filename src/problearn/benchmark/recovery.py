@@ -139,7 +139,7 @@ def recover(
     identity = [options, names, subjects, designs, parameters_only]
     folder = Path(out or default_folder(words, identity)).expanduser().resolve()
     probe = plan.trials(designs[-1], 1, seed)[0]
-    most_trials = len(probe.outcome) * subjects * len(names)
+    most_trials = len(probe.outcome) * subjects * (1 if parameters_only else len(names))
     limits.check_limit(most_trials, limits.MAX_TRIALS, "trials at one size", "The recovery study")
     ready = [Contestant.admit(program, probe, progress) for program in plan.programs]
 
@@ -147,8 +147,9 @@ def recover(
         "recover", folder, (SCORES, PARAMETERS), options, settings, jobs, scheduler, progress
     ) as opened:
         tables = [
-            _at_one_size(opened, plan, ready, *plan.trials(design, subjects, seed), parameters_only)
+            _contest(opened, plan, rivals, *plan.trials(design, subjects, seed))
             for design in designs
+            for rivals in ([[each] for each in ready] if parameters_only else [ready])
         ]
         scores, parameters = (pd.concat(parts, ignore_index=True) for parts in zip(*tables))
         write_csv(scores, folder / SCORES)
@@ -191,17 +192,16 @@ def _simulated(
         yield _Simulated(Cohort(joined(parts), settings.folds), generating)
 
 
-def _at_one_size(
+def _contest(
     opened: Study,
     plan: Plan,
-    ready: Sequence[Contestant],
+    rivals: Sequence[Contestant],
     trials: Dataset,
     reported: np.ndarray,
-    parameters_only: bool,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each of the rivals, fitted to the reports of each."""
     pairs = [
         (simulated, Entry.of(rival, simulated.cohort, opened.settings))
-        for rivals in ([[each] for each in ready] if parameters_only else [ready])
         for simulated in _simulated(plan, rivals, trials, reported, opened.settings)
         for rival in rivals
     ]

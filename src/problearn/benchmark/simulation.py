@@ -31,6 +31,14 @@ class ReportNoise:
     sd: float = 0.12
     autocorrelation: float = 0.9
 
+    def __str__(self) -> str:
+        if not self.sd:
+            return "They are free of noise, which flatters every model."
+        return (
+            f"Their noise has a standard deviation of {self.sd:.3g} and an autocorrelation of "
+            f"{self.autocorrelation:.2f}."
+        )
+
 
 def as_design(task: str | Design) -> Design:
     """The design with this name."""

@@ -155,10 +155,7 @@ def recover(
             scheduler=scheduler,
             progress=progress,
         )
-    say(
-        f"Simulated reports, with noise of {result.noise.sd:.3g} and "
-        f"autocorrelation {result.noise.autocorrelation:.3g}."
-    )
+    say(f"Simulated reports. {result.noise}")
     if result.compares_models:
         summary = problearn.model_recovery(result)
         show(summary, digits=".2f")

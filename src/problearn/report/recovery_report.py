@@ -19,18 +19,13 @@ _RECOVERED = 0.9
 
 def write_recovery_report(recovery: Recovery) -> Path:
     """Write ``report.html`` and ``figures/`` in the study's folder, and return the page."""
-    sizes, noise = recovery.scores[SIZE].drop_duplicates(), recovery.noise
+    sizes = recovery.scores[SIZE].drop_duplicates()
     sessions, trials = sizes.max()
     lead = [
         f"Simulated reports: {counted(recovery.scores['subject'].nunique(), 'subject')} a model, "
         f"each with {counted(sessions, 'session')} of {counted(trials, 'trial')}"
         + (f", after {recovery.source}. " if recovery.source else ". ")
-        + (
-            f"The noise has a standard deviation of {noise.sd:.3g} and an autocorrelation of "
-            f"{noise.autocorrelation:.2f}."
-            if noise.sd
-            else "They are free of noise, which flatters every model."
-        )
+        + str(recovery.noise)
     ]
     sections = []
     if recovery.compares_models:
