@@ -49,7 +49,6 @@ from .data.tasks import TASKS as TASKS
 from .data.tasks import Design as Design
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
-from .models.chain import Overrides as Overrides
 from .models.declaration import Model as Model
 from .models.declaration import SessionModel as SessionModel
 from .models.declaration import Setting as Setting
@@ -57,6 +56,7 @@ from .models.declaration import Stage as Stage
 from .models.functions import clip as clip
 from .models.functions import logit as logit
 from .models.functions import sigmoid as sigmoid
+from .models.overrides import Overrides as Overrides
 from .models.parameter import Parameter as Parameter
 from .progress import Progress as Progress
 from .report.audit_report import plot_audit as plot_audit

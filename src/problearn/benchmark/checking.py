@@ -16,7 +16,8 @@ from problearn.engine.preparation import prepare, probe_outcomes, probe_values
 from problearn.engine.program import Program
 from problearn.errors import InputError, ModelError
 from problearn.models.catalog import ModelSpec, resolve_one
-from problearn.models.chain import Chain, Overrides
+from problearn.models.chain import Chain
+from problearn.models.overrides import Overrides
 
 PASS, WARNING, FAIL = "pass", "warning", "FAIL"
 _DESIGN = replace(

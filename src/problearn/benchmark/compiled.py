@@ -10,7 +10,7 @@ from problearn.data.dataset import Task
 from problearn.engine.preparation import prepare
 from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, resolve_one
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 
 
 def compile_model(

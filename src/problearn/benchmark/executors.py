@@ -80,7 +80,9 @@ class Workers:
         import loky
 
         one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-        pool = loky.ProcessPoolExecutor(self._jobs, timeout=IDLE_SECONDS, env=one_thread)
+        pool = loky.ProcessPoolExecutor(
+            min(self._jobs, _cores()), timeout=IDLE_SECONDS, env=one_thread
+        )
         self._stack.callback(pool.shutdown, kill_workers=True)
         return pool
 

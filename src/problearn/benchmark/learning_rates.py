@@ -11,7 +11,7 @@ from problearn.data.tasks import TASKS, simulate_task
 from problearn.engine.preparation import prepare
 from problearn.models import functions
 from problearn.models.catalog import resolve_one
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 
 _VKF = {"volatility_rate": 0.99865, "noise": 0.22694, "initial_volatility": 1.83503}
 _HGF = {"nu": 0.60019, "kappa": 0.16208, "omega": -2.25009}

@@ -12,7 +12,7 @@ from problearn.data.options import TableOptions
 from problearn.engine.preparation import prepare
 from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, resolve_one
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 
 ESTIMATE = "model_estimate"

@@ -21,7 +21,7 @@ from problearn.data.dataset import Dataset, joined
 from problearn.data.tasks import Design
 from problearn.errors import InputError
 from problearn.models.catalog import Models, resolve
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 from problearn.models.parameter import Parameter
 from problearn.progress import Progress
 from problearn.text import write_csv

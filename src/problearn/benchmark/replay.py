@@ -11,7 +11,7 @@ from problearn.data.published_fits import published_fits
 from problearn.engine.objective import Objective
 from problearn.engine.preparation import prepare
 from problearn.models.catalog import PAPER_MODELS, resolve_one
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 from problearn.models.protocol import PROTOCOLS
 from problearn.progress import Progress
 

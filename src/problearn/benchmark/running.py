@@ -22,7 +22,8 @@ from problearn.data.options import TableOptions
 from problearn.data.public import PAPER_DATASETS
 from problearn.errors import InputError
 from problearn.models.catalog import Models, resolve
-from problearn.models.chain import Chain, Overrides
+from problearn.models.chain import Chain
+from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 from problearn.version import __version__
 

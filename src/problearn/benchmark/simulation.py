@@ -13,7 +13,7 @@ from problearn.engine.preparation import prepare
 from problearn.engine.program import Program
 from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, resolve_one
-from problearn.models.chain import Overrides
+from problearn.models.overrides import Overrides
 from problearn.models.parameter import Parameter
 
 Ranges = Mapping[str, tuple[float, float]]

@@ -69,6 +69,8 @@ def run(
     say(f"Results: {result.folder}")
     if not no_report:
         _write_report(result)
+    elif (result.folder / "report.html").exists():
+        say("The report there was not rebuilt. `problearn report DIR` brings it up to date.")
 
 
 def _print_leaderboard(result: "problearn.Run", name: str) -> None:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from problearn.errors import InputError, ModelError
-from problearn.models.chain import Chain, Overrides
+from problearn.models.chain import Chain
 from problearn.models.declaration import Declaration, Model, SessionModel, Stage
 from problearn.models.loading import run_file
 from problearn.models.mistakes import explain
+from problearn.models.overrides import Overrides
 from problearn.models.protocol import Protocol, as_protocol
 
 #: A name, a file or a class; or a tuple of them, which stands for a learner and its stages.

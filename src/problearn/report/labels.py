@@ -52,6 +52,8 @@ def number(value: object) -> str:
     """A count in full, any other number to four digits, and a dash for a missing value."""
     if pd.isna(value):
         return "–"
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
     if isinstance(value, Integral):
         return f"{int(value):,}"
     if isinstance(value, Real):

@@ -103,7 +103,7 @@ def _picture_view(picture: Picture, files: dict[str, bytes]) -> dict[str, object
 
 
 def _table_view(table: Table, files: dict[str, bytes]) -> dict[str, object]:
-    headings = table.headings or {name: name for name in table.frame}
+    headings = table.headings or {name: name.replace("_", " ") for name in table.frame}
     shown = table.frame.head(MAX_ROWS)
     columns = [
         map(p_value if str(name).partition("_")[0] == "p" else number, shown[name])

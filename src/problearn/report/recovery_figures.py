@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from problearn.analysis.recovery import SIZE, confusion, model_recovery, parameter_recovery
 from problearn.benchmark.recovery import Recovery
@@ -64,27 +64,22 @@ def plot_parameter_recovery(recovery: Recovery) -> Figure:
         down, across = divmod(index, _COLUMNS)
         axes = sheet.axes(0.55 + across * _PANEL, 0.45 + down * _PANEL, 1.15, 1.0)
         own = values.get_group((row.model, row.parameter)).head(_MOST_POINTS)
-        ends = [own["generating"].min(), own["generating"].max()]
+        both = own[["generating", "recovered"]]
+        ends = [both.min(axis=None), both.max(axis=None)]
         axes.plot(ends, ends, color=GREY, linewidth=0.6)
         colour = styles[row.model]["color"]
         axes.plot(own["generating"], own["recovered"], ".", color=colour, markersize=2.5, alpha=0.6)
-        parameter = recovery.models[row.model][row.parameter]
         axes.locator_params(nbins=3)
-        if (
-            parameter.log
-            and parameter.low > 0
-            and own["recovered"].max() > 20 * own["recovered"].min()
-        ):
-            axes.set_yscale("log")
-            axes.yaxis.set_minor_locator(NullLocator())
-            # The diagonal is a curve on these axes.
-            steps = own["generating"].sort_values()
-            axes.lines[0].set_data(steps, steps)
+        if recovery.models[row.model][row.parameter].log and ends[1] > 30 * ends[0] > 0:
+            axes.set(xscale="log", yscale="log")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(LogLocator(numticks=4))
+                axis.set_minor_locator(NullLocator())
         axes.tick_params(labelsize=7)
         heading = (
             f"{literal(row.model, 26)}\n{literal(row.parameter, 26)}\nρ = {row.correlation:.2f}"
         )
-        axes.set_title(heading + ("" if row.identified else ", not identified"), size=7.5, pad=2)
+        axes.set_title(heading + ("" if row.identified else ", not identified"), size=7.5, pad=3)
     return sheet.figure
 
 
