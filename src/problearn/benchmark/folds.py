@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from problearn.data.dataset import Dataset
+from problearn.data.dataset import Dataset, by_sequence
 from problearn.errors import InputError
 from problearn.text import listing
 
@@ -61,9 +61,11 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
 
 def _session_labels(dataset: Dataset, sessions: list[slice], scheme: str) -> np.ndarray:
     if scheme == "sequence":
-        seen: dict[bytes, int] = {}
-        keys = (dataset.outcome[session].tobytes() for session in sessions)
-        return np.array([seen.setdefault(key, len(seen) + 1) for key in keys], int)
+        labels = np.empty(len(sessions), int)
+        starts, lengths = np.array([(each.start, each.stop - each.start) for each in sessions]).T
+        for label, (_, same) in enumerate(by_sequence(dataset.outcome, starts, lengths), 1):
+            labels[same] = label
+        return labels
     order = np.arange(len(sessions))
     count = len(sessions) if scheme == "session" else min(int(scheme), len(sessions))
     return order * count // max(len(sessions), 1) + 1

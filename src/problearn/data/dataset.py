@@ -51,6 +51,16 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def by_sequence(
+    outcomes: np.ndarray, starts: np.ndarray, lengths: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each distinct run of outcomes, in order of appearance, with the indices of its copies."""
+    found: dict[bytes, list[int]] = {}
+    for index, (start, length) in enumerate(zip(starts, lengths)):
+        found.setdefault(outcomes[start : start + length].tobytes(), []).append(index)
+    return [(np.frombuffer(key, outcomes.dtype), np.array(same)) for key, same in found.items()]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Every trial of a cohort, ordered by subject, session and trial.

@@ -1,7 +1,8 @@
 """Bounded Levenberg-Marquardt, for many starts of many problems in step.
 
 SciPy's overhead for one call exceeds a whole fit here. Each start keeps its own damping and
-stops by itself, so its result does not depend on what else is in the batch.
+stops by itself, so its result does not depend on what else is in the batch. The compiled
+functions share this file because Numba's cache does not notice edits to a callee in another.
 """
 
 import numpy as np

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from problearn.data.dataset import Dataset, spans
+from problearn.data.dataset import Dataset, by_sequence, spans
 from problearn.engine.codegen import JOB, Layout, job_table
 from problearn.engine.kernel import Kernel
 from problearn.engine.program import MAX_SESSION_VALUES, Program, Step, blocks, unroll
@@ -114,13 +114,10 @@ class Objective:
     @cached_property
     def _sequences(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Each distinct sequence of outcomes, with the stretches and the subjects that saw it."""
-        offsets, found = self.dataset.session_offsets, dict[bytes, list[int]]()
-        for stretch, session in enumerate(self.stretches.session):
-            outcomes = self.dataset.outcome[offsets[session] : offsets[session + 1]]
-            found.setdefault(outcomes.tobytes(), []).append(stretch)
+        offsets, sessions = self.dataset.session_offsets, self.stretches.session
+        groups = by_sequence(self.dataset.outcome, offsets[sessions], np.diff(offsets)[sessions])
         return [
-            (np.frombuffer(key), np.array(stretches), np.unique(self.stretches.subject[stretches]))
-            for key, stretches in found.items()
+            (outcomes, same, np.unique(self.stretches.subject[same])) for outcomes, same in groups
         ]
 
     def _run_written(
@@ -142,6 +139,7 @@ class Objective:
         for outcomes, stretches, subjects in self._sequences:
             jobs = self._job_table(stretches, edges, kernel.width)
             lanes = spans(edges[subjects], edges[subjects + 1] - edges[subjects])
+            # Lanes are halved until their estimates fit in memory.
             size = max(MAX_SESSION_VALUES // (len(outcomes) * len(variants)), 1)
             parts = [(jobs, lanes)] if len(jobs) else []
             while parts:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from problearn.data.dataset import Dataset, Task, offsets_of, spans
+from problearn.data.dataset import Dataset, Task, by_sequence, offsets_of, spans
 from problearn.engine.codegen import Layout, job_table
 from problearn.engine.interpreter import interpret
 from problearn.engine.kernel import Kernel
@@ -165,11 +165,7 @@ class Program:
         places = offsets_of(lengths)
         streams = np.empty((1 + count, places[-1]))
         streams[0] = outcomes[spans(starts, lengths)]
-        by_sequence: dict[bytes, list[int]] = {}
-        for session, (start, length) in enumerate(zip(starts, lengths)):
-            by_sequence.setdefault(outcomes[start : start + length].tobytes(), []).append(session)
-        for key, sessions in by_sequence.items():
-            sequence = np.frombuffer(key)
+        for sequence, sessions in by_sequence(outcomes, starts, lengths):
             size = max(1, MAX_SESSION_VALUES // len(sequence))
             for chunk in np.split(sessions, range(size, len(sessions), size)):
                 outputs = interpret(self.written, self.task, sequence, values[:, chunk], latents)
