@@ -133,7 +133,7 @@ def measured(subjects, sessions, trials):
 
 def main():
     Path("lopsided.py").write_text(USER_MODEL)
-    measured(4, 2, 60)  # Imports and compiles.
+    measured(4, 6, 90)  # Imports and compiles.
     small, large = (measured(*size) for size in SIZES.values())
     header("seconds", *(f"{size}, {door}" for size in SIZES for door in ("Python", "command")))
     for label in small:

@@ -1,4 +1,4 @@
-"""Write the tables of docs/leaderboard.md from every built-in model on the public datasets.
+"""Write the tables of docs/leaderboard.md, and the README's picture.
 
 python benchmarks/leaderboard.py
 """
@@ -76,6 +76,8 @@ def main():
             f"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1{table}\n\2", page, count=1, flags=re.S
         )
     PAGE.write_text(page, encoding="utf-8")
+    picture = problearn.plot_model_comparison(plain, "foucault2024")
+    picture.savefig(PAGE.parent / "figures" / "leaderboard.png", dpi=130)
 
 
 if __name__ == "__main__":

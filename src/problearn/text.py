@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import hashlib
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 # A signed plain number is safe: a spreadsheet shows it and runs nothing.
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d*)?([eE][+-]?\d+)?$)(\s*[=+\-@]|[\t\r])")
 
+_BATCH_ROWS = 100_000
+
 
 def defused(label: object) -> object:
     """The label, behind an apostrophe if a spreadsheet would run it."""
@@ -28,11 +32,24 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True
         with replacing(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
             write_csv(frame, stream, header=header)
         return
-    safe = frame.rename(columns=defused)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        if any(defused(label) is not label for label in safe[name].unique()):
-            safe[name] = safe[name].map(defused)
-    safe.to_csv(target, index=False, header=header, lineterminator="\n")
+    if header:
+        csv.writer(target, lineterminator="\n").writerow(map(defused, frame.columns))
+    # Arrow writes floats ten times faster than pandas does.
+    from pyarrow import Table
+    from pyarrow import csv as arrow_csv
+
+    columns, quoting = {}, "none"
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind not in "iuf":
+            column = column.astype("str")
+            if any(defused(label) is not label for label in column.unique().tolist()):
+                column = column.map(defused)
+            quoting = "needed" if column.str.contains('[",\r\n]').any() else quoting
+        columns[str(place)] = column.reset_index(drop=True)
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
+    for batch in Table.from_pydict(columns).to_batches(_BATCH_ROWS):
+        arrow_csv.write_csv(batch, written := io.BytesIO(), options)
+        target.write(written.getvalue().decode())
 
 
 def file_stem(label: str) -> str:

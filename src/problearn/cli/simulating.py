@@ -85,9 +85,10 @@ def simulate(
 
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or give --out another name.")
+    design = design or problearn.TASKS["foucault"]
     frame = problearn.simulate(
         model,
-        replace(design or problearn.TASKS["foucault"], **_given(sessions=sessions, trials=trials)),
+        replace(design, **_given(sessions=sessions, trials=trials)),
         subjects=subjects,
         parameters=options.assignments("--param", parameters, options.number),
         protocol=protocol,
@@ -96,6 +97,10 @@ def simulate(
         **_given(noise=noise, autocorrelation=autocorrelation),
     )
     write_csv(frame, out) if out else write_rows([frame])
+    TerminalProgress().notice(
+        f"To fit these reports as they were made, give run --hazard {design.task.hazard} "
+        f"--probability-range {design.task.low},{design.task.high}."
+    )
 
 
 def recover(
