@@ -1,6 +1,7 @@
 """Compiled code against the Python that it was traced from, and against the C library."""
 
 import collections
+import dataclasses
 import math
 import os
 import subprocess
@@ -160,13 +161,62 @@ class Moody(Base):
         return estimate
 
 
+@dataclasses.dataclass
+class Clock:
+    now: int = 0
+
+
+TIME = [0]
+
+
+class HelperCounts(Base):
+    """This and the next three change their ways only after any short probe has ended."""
+
+    def start(self):
+        self.clock = Clock()
+
+    def update(self, outcome):
+        self.clock.now += 1
+        return self.rate if self.clock.now > 80 else 0.5
+
+
+class GlobalCounts(Base):
+    def start(self):
+        TIME[0] = 0
+
+    def update(self, outcome):
+        TIME[0] += 1
+        return self.rate if TIME[0] > 80 else 0.5
+
+
+class LazyCounts(Base):
+    def update(self, outcome):
+        self.now = getattr(self, "now", 0) + 1
+        return self.rate if self.now > 80 else 0.5
+
+
+class Catching(Base):
+    now = 0
+
+    def update(self, outcome):
+        self.now += 1
+        try:
+            return self.rate / (1 + 1 / (self.now - 80) ** 2)
+        except ZeroDivisionError:
+            return 0.5
+
+
 COMPILED = [Branching, Counting, Windowed, Arrays]
 REASONS = {
-    Growing: "self.history changes its length",
+    Growing: "self.history",
     Special: "line",
     Lazy: "start()",
     Looping: "loop",
     Moody: "self.mood",
+    HelperCounts: "self.clock",
+    GlobalCounts: "outside self",
+    LazyCounts: "self.now",
+    Catching: "catches exceptions",
 }
 
 

@@ -10,7 +10,8 @@ from problearn.benchmark.cohorts import Cohort
 from problearn.benchmark.honesty import refuse_if_unfair
 from problearn.benchmark.results import Settings
 from problearn.data.dataset import Dataset
-from problearn.engine.fingerprint import NoFingerprint, fingerprint
+from problearn.engine.contents import NoFingerprint
+from problearn.engine.fingerprint import fingerprint
 from problearn.engine.preparation import prepare
 from problearn.engine.program import Program
 from problearn.models.chain import Chain

@@ -9,7 +9,8 @@ from problearn.benchmark.loading import finished_manifest
 from problearn.benchmark.results import Run
 from problearn.benchmark.store import open_store
 from problearn.data.dataset import Task
-from problearn.engine.fingerprint import NoFingerprint, fingerprint
+from problearn.engine.contents import NoFingerprint
+from problearn.engine.fingerprint import fingerprint
 from problearn.engine.preparation import prepare
 from problearn.engine.program import Program
 from problearn.errors import InputError

@@ -3,6 +3,7 @@
 import dis
 import types
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from problearn.models.declaration import Declaration, Model, SessionModel, Stage
@@ -24,16 +25,22 @@ def is_own(filename: str | None, module: str, package: str) -> bool:
     return module.partition(".")[0] == package or bool(filename and not is_library(filename))
 
 
+@lru_cache(maxsize=4096)
+def _names(code: types.CodeType) -> tuple[set[str], set[str]]:
+    """The globals that the code uses, and all its names, attributes included."""
+    codes = list(code_objects(code))
+    steps = (each for inner in codes for each in dis.get_instructions(inner))
+    used = {each.argval for each in steps if each.opname.endswith(("_GLOBAL", "LOAD_NAME"))}
+    return used, {name for inner in codes for name in inner.co_names}
+
+
 def referents(function: types.FunctionType, package: str) -> dict[str, Any]:
     """The globals, closed-over variables and members of its author's modules that it names."""
-    codes = list(code_objects(function.__code__))
-    loads = (each for code in codes for each in dis.get_instructions(code))
-    names = {each.argval for each in loads if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    names, attributes = _names(function.__code__)
     found = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
     cells = zip(function.__code__.co_freevars, function.__closure__ or ())
     found |= {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
 
-    attributes = {name for code in codes for name in code.co_names}
     waiting, opened = sorted(found), set()
     while waiting:
         name = waiting.pop()

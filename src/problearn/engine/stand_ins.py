@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from types import FunctionType
 from typing import Any
 
-from problearn.engine.reach import own_functions
 from problearn.engine.symbols import Symbol, where
 
 _LOCK = threading.RLock()
@@ -52,13 +52,13 @@ _FOR_BUILTINS = {
 
 
 @contextmanager
-def symbolic_math(declaration: type) -> Iterator[None]:
-    """Put the stand-ins wherever the model's code would look for the originals.
+def symbolic_math(functions: list[FunctionType]) -> Iterator[None]:
+    """Put the stand-ins wherever these functions would look for the originals.
 
     They treat numbers as the originals do, so other code that runs meanwhile is unaffected.
     """
     with _LOCK:
-        own = {id(each.__globals__): each.__globals__ for each in own_functions(declaration)}
+        own = {id(each.__globals__): each.__globals__ for each in functions}
         replaced = [
             (namespace, name, value)
             for namespace in [vars(math), *own.values()]

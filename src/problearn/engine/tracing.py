@@ -1,7 +1,6 @@
 """From a model's `start` and `update` to a recurrence, by running them on symbols."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from numbers import Real
 from typing import Any
@@ -9,17 +8,24 @@ from typing import Any
 import numpy as np
 
 from problearn.data.dataset import Task
+from problearn.engine.reach import own_functions
 from problearn.engine.recurrence import Recurrence
 from problearn.engine.stand_ins import symbolic_math
+from problearn.engine.state import (
+    Place,
+    looks_for_attributes,
+    numbers,
+    refuse_except_clauses,
+    replaced,
+    surroundings,
+)
 from problearn.engine.symbols import LEAVES, Graph, NotCompilable, Symbol
 from problearn.models.chain import Link
-from problearn.models.declaration import Stage
+from problearn.models.declaration import Declaration, Stage
 
 MAX_PATHS = 2048
 MAX_DECISIONS = 64
 MAX_OPERATIONS = 100_000
-
-Place = tuple[Any, ...]
 
 
 def trace(link: Link, task: Task) -> Recurrence:
@@ -29,11 +35,14 @@ def trace(link: Link, task: Task) -> Recurrence:
     Attributes are held at their starting values until an update is seen to change them, so that
     sizes and grids stay ordinary numbers.
     """
+    functions = own_functions(link.declaration)
+    refuse_except_clauses(functions)
+    reflective = looks_for_attributes(functions)
     carried: list[Place] = []
-    with symbolic_math(link.declaration):
+    with symbolic_math(functions):
         while True:
             graph = Graph()
-            results = _all_paths(graph, partial(_one_trial, link, task, graph, carried))
+            results = _all_paths(graph, partial(_one_trial, link, task, graph, carried, reflective))
             places = [key[1] for key in results if key[0] == "given"]
             changed = [
                 place
@@ -50,29 +59,32 @@ def trace(link: Link, task: Task) -> Recurrence:
 
 
 def _one_trial(
-    link: Link, task: Task, graph: Graph, carried: list[Place], outcome: int
+    link: Link, task: Task, graph: Graph, carried: list[Place], reflective: bool, outcome: int
 ) -> dict[Place, Symbol]:
     model = link.create((graph.add("parameter", i) for i in range(len(link.parameters))), task)
     # A class attribute such as ``count = 0`` becomes state if an update assigns to it.
-    vars(model).update(link.declaration.declared(Real) | vars(model))
+    defaults = link.declaration.declared((Real, type(None), str, list, tuple, dict, np.ndarray))
+    inherited = {name: value for name, value in defaults.items() if name not in vars(Declaration)}
+    vars(model).update(replaced(graph, inherited, {}) | vars(model))
     model.start()
-    first = dict(_numbers(vars(model)))
+    first = numbers(vars(model))
     state = {place: graph.add("state", slot) for slot, place in enumerate(carried)}
-    vars(model).update(_replaced(graph, vars(model), state))
-    given, at_start = first | state, dict(vars(model))
+    vars(model).update(replaced(graph, vars(model), state))
+    given, names, before = first | state, list(vars(model)), surroundings(model, vars(model))
 
     belief = [graph.add("input", 0)] if isinstance(model, Stage) else []
     estimate = model.update(*belief, outcome)
 
-    following = {place: value for place, value in _numbers(vars(model)) if place[0] in at_start}
-    if reshaped := following.keys() ^ first.keys():
+    kept = {name: getattr(model, name) for name in names}
+    following, after = numbers(kept), surroundings(model, kept)
+    changed = [f"self.{place[0]}" for place in following.keys() ^ first.keys()]
+    changed += [name for name in before | after if before.get(name) != after.get(name)]
+    changed += [f"self.{name}" for name in vars(model) if reflective and name not in kept]
+    if changed:
         raise NotCompilable(
-            f"self.{min(place[0] for place in reshaped)} changes its length or type; "
-            "state must be numbers, or lists of a fixed length, from start() on"
+            f"{min(changed)} holds state that is not numbers, or lists of a fixed length, "
+            "set on self by start()"
         )
-    for name, value in at_start.items():
-        if isinstance(value, str) and getattr(model, name) != value:
-            raise NotCompilable(f"self.{name} is text that changes; use a number or True and False")
     outputs = [estimate, *(getattr(model, name) for name, _ in link.latents)]
     groups: dict[str, dict[Any, Any]] = {
         "first": first,
@@ -85,39 +97,6 @@ def _one_trial(
         for group, values in groups.items()
         for place, value in values.items()
     }
-
-
-def _items(value: Any) -> list[tuple[Any, Any]] | None:
-    if isinstance(value, dict):
-        return list(value.items())
-    if isinstance(value, list | tuple | deque) or (isinstance(value, np.ndarray) and value.ndim):
-        return list(enumerate(value))
-    return None
-
-
-def _numbers(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """Each number in nested containers, with the keys that lead to it."""
-    if (items := _items(value)) is not None:
-        for key, item in items:
-            yield from _numbers(item, (*place, key))
-    elif isinstance(value, Symbol | Real | np.bool_ | np.ndarray):
-        yield place, value
-
-
-def _replaced(graph: Graph, value: Any, symbols: dict[Place, Symbol], place: Place = ()) -> Any:
-    """A copy of nested containers with symbols at the given places."""
-    if (items := _items(value)) is None:
-        return symbols.get(place, value)
-    contents = {key: _replaced(graph, item, symbols, (*place, key)) for key, item in items}
-    if isinstance(value, dict):
-        return contents
-    if isinstance(value, np.ndarray):
-        array = np.array(list(contents.values()))
-        # Only an array of objects can take a symbol, and NumPy's functions need all or none.
-        return np.frompyfunc(graph.symbol, 1, 1)(array) if value.dtype.kind in "fO" else array
-    if isinstance(value, deque):
-        return deque(contents.values(), value.maxlen)
-    return getattr(value, "_make", type(value))(contents.values())
 
 
 def _all_paths(graph: Graph, trial: Callable[[int], dict[Place, Symbol]]) -> dict[Place, Symbol]:
