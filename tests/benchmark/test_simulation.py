@@ -74,13 +74,23 @@ def test_noisy_recovery_its_inversion_and_its_report():
     assert "The size of the design" in page and "Simulated reports" in page
 
 
-def test_parameters_that_trade_off_exactly_are_named():
-    result = problearn.recover(
-        "hmm+lag+lag", "foucault", subjects=30, noise=0, parameters_only=True
-    )
+def test_a_parameter_that_another_can_stand_in_for_is_named():
+    class TwoRates(problearn.Model):
+        """Reports fix only the sum, which correlates 0.99 with one part and 0.1 with the other."""
+
+        wide = problearn.Parameter(0.05, 0.55)
+        narrow = problearn.Parameter(0, 0.05)
+
+        def start(self):
+            self.estimate = 0.5
+
+        def update(self, outcome):
+            self.estimate += (self.wide + self.narrow) * (outcome - self.estimate)
+            return self.estimate
+
+    result = problearn.recover(TwoRates, "foucault", subjects=30, noise=0, parameters_only=True)
     identified = problearn.parameter_recovery(result).set_index("parameter")["identified"]
-    assert identified["hazard"] and not identified.all()
-    assert "cannot identify" in problearn.write_recovery_report(result).read_text(encoding="utf-8")
+    assert identified.to_dict() == {"wide": True, "narrow": False}
 
 
 def test_recovery_takes_its_design_ranges_and_noise_from_a_run():
