@@ -15,10 +15,11 @@ MAX_ITERATIONS = 150
 TOLERANCE = 1e-6
 #: A sum of squares this small is rounding error.
 EXACT = 1e-22
-#: A start is dropped within this distance of a better one, or this many of its steps behind it.
-JOINED, PATIENCE = 0.12, 8
-#: A near start has joined only if it expects this share of the fall to the better one.
-FORETOLD = 0.5
+#: A start is dropped once it is this many of its steps behind a better one.
+PATIENCE = 8
+#: Or once its squared distance from one, times the share of its loss that a step gains, is below
+#: this. Distance alone is not enough: a near start that still falls fast may be in another basin.
+JOINED = 3e-4
 
 # The columns of a start's scalar state.
 _DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS = range(5)
@@ -47,7 +48,7 @@ def descend(
     for _ in range(MAX_ITERATIONS):
         found = problems.quadratic_models(which[active], trials[active], moving)
         active = _advance(active, found, positions, trials, moving, models, corrections, state)
-        active = _contenders(active, which, positions, trials, moving, models, state)
+        active = _contenders(active, which, trials, models, state)
         if not len(active):
             break
     return positions, models
@@ -221,36 +222,27 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True)
 def _contenders(
     active: np.ndarray,
     which: np.ndarray,
-    positions: np.ndarray,
     trials: np.ndarray,
-    moving: np.ndarray,
     models: np.ndarray,
     states: np.ndarray,
 ) -> np.ndarray:
     """Drop a start that is heading where a better one is, or has slowed too far behind one."""
-    keep, gap = np.ones(len(active), np.bool_), np.empty(len(moving))
+    keep = np.ones(len(active), np.bool_)
     for order, start in enumerate(active):
-        model, pace = models[start], max(states[start, _PROMISED], states[start, _GAINED])
+        pace = max(states[start, _PROMISED], states[start, _GAINED])
         first, last = (
             np.searchsorted(which, which[start]),
             np.searchsorted(which, which[start], "right"),
         )
         for other in range(first, last):
-            behind, distance = model[0, 0] - models[other, 0, 0], 0.0
-            if not behind > 0:
-                continue
+            behind, distance = models[start, 0, 0] - models[other, 0, 0], 0.0
             for axis in range(trials.shape[1]):
                 distance += (trials[start, axis] - trials[other, axis]) ** 2
-            if behind > PATIENCE * pace:
+            joined = distance * pace < JOINED * models[start, 0, 0]
+            if behind > 0 and (joined or behind > PATIENCE * pace):
                 keep[order] = False
-            elif distance < JOINED**2:
-                # Neighbours can lie in two basins. In one, this start's slope foretells the gap.
-                for row, axis in enumerate(moving):
-                    gap[row] = positions[other, axis] - positions[start, axis]
-                if _decrease(model[1:, 1:], model[0, 1:], gap) > FORETOLD * behind:
-                    keep[order] = False
     return active[keep]
