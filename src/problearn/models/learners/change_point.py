@@ -70,7 +70,7 @@ def _follow(
     result = np.empty((trials, sets))
     # A count is at most a stored pair plus a window, and doubled.
     halves = np.arange(4 * trials + 8) / 2
-    log_of, inverse = np.log(halves), 1 / halves
+    log_of, counts, ratios = np.log(halves), ones * 2.0, np.empty(trials)
     n_log_n = halves[::2] * log_of[::2]
     n_log_n[0] = 0.0
 
@@ -84,6 +84,20 @@ def _follow(
     first_test = np.full(sets, never if as_published and trials <= 20 else 1.0)
     suspect, suspects = np.empty(sets, np.uint64), np.empty(sets, np.uint64)
     memo_keys, memo = np.full((MEMO_SIZE, 4), -1), np.empty((MEMO_SIZE, 2))
+
+    def test(start: int, t: int, a: int, b: int) -> tuple[float, float]:
+        """A closure, since passing the arrays would count references to them on every call."""
+        slot = (start * 131 + a * 31 + b * 7) & (MEMO_SIZE - 1)
+        if (
+            memo_keys[slot, 0] != t
+            or memo_keys[slot, 1] != start
+            or memo_keys[slot, 2] != a
+            or memo_keys[slot, 3] != b
+        ):
+            memo_keys[slot, 0], memo_keys[slot, 1] = t, start
+            memo_keys[slot, 2], memo_keys[slot, 3] = a, b
+            memo[slot, 0], memo[slot, 1] = _test(counts[start : t + 1], a, b, ratios)
+        return memo[slot, 0], memo[slot, 1]
 
     for t in range(1, trials + 1):
         _screen(t, ones[t], last, ones_before, estimate, evidence_thresholds, first_test, suspect)
@@ -107,7 +121,7 @@ def _follow(
                 continue
 
             prior_odds = (k + 1) / (t - k)
-            ratio, place = _test(ones, inverse, memo_keys, memo, start, t, a[i], b[i])
+            ratio, place = test(start, t, a[i], b[i])
             odds = prior_odds * ratio
             base_a = base_b = UNIFORM
             first_test[i] = t + 2
@@ -117,7 +131,7 @@ def _follow(
                 k += 1
             elif odds < odds_thresholds[i] and k >= 1:
                 start = boundaries[k - 1, i, 0]
-                ratio, place = _test(ones, inverse, memo_keys, memo, start, t, JEFFREYS, JEFFREYS)
+                ratio, place = test(start, t, JEFFREYS, JEFFREYS)
                 if prior_odds * ratio < odds_thresholds[i]:
                     k -= 1
                     base_a, base_b = boundaries[k, i, 1], boundaries[k, i, 2]
@@ -176,44 +190,30 @@ def _nearest(place: float, halves_to_even: bool) -> int:
     return up - 1 if halves_to_even and up % 2 == 1 and up - place > 0.5 - 1e-9 else up
 
 
-@njit(inline="always")
-def _test(
-    ones: np.ndarray,
-    inverse: np.ndarray,
-    memo_keys: np.ndarray,
-    memo: np.ndarray,
-    start: int,
-    t: int,
-    a: int,
-    b: int,
-) -> tuple[float, float]:
-    """The likelihood of a change in (start, t] over that of none, and its mean place there."""
-    slot = (start * 131 + a * 31 + b * 7) & (MEMO_SIZE - 1)
-    if (
-        memo_keys[slot, 0] != t
-        or memo_keys[slot, 1] != start
-        or memo_keys[slot, 2] != a
-        or memo_keys[slot, 3] != b
-    ):
-        # Moving the split back by a trial takes that trial from the left Beta to the right one.
-        left_a = a + 2 * (ones[t] - ones[start])
-        left_b = a + b + 2 * (t - start) - left_a
-        right_a = right_b = JEFFREYS
-        likelihood = unsplit = total = 1.0
-        moment = float(t - start)
-        for split in range(t - 1, start, -1):
-            outcome = ones[split + 1] - ones[split]
-            left_a, left_b = left_a - 2 * outcome, left_b - 2 + 2 * outcome
-            gained = (right_a if outcome else right_b) * inverse[right_a + right_b]
-            lost = (left_a + left_b) * inverse[left_a if outcome else left_b]
-            right_a, right_b = right_a + 2 * outcome, right_b + 2 - 2 * outcome
-            likelihood *= gained * lost / 4
-            total += likelihood
-            moment += (split - start) * likelihood
-            if total > 1e200:
-                likelihood, unsplit = likelihood / total, unsplit / total
-                moment, total = moment / total, 1.0
-        memo_keys[slot, 0], memo_keys[slot, 1] = t, start
-        memo_keys[slot, 2], memo_keys[slot, 3] = a, b
-        memo[slot, 0], memo[slot, 1] = total / unsplit, moment / total
-    return memo[slot, 0], memo[slot, 1]
+@njit(error_model="numpy")
+def _test(counts: np.ndarray, a: int, b: int, ratios: np.ndarray) -> tuple[float, float]:
+    """The likelihood of a change in a window over that of none, and its mean place there."""
+    trials = len(counts) - 1
+    # Moving the split back by a trial takes that trial from the left Beta to the right one.
+    # What that does to the likelihood has a loop of its own, which runs on vectors.
+    for split in range(trials):
+        before = 2.0 * np.int32(split)
+        left_ones, left = a - counts[0] + counts[split], a + b + before
+        right_ones = JEFFREYS + counts[trials] - counts[split + 1]
+        right = 2 * (JEFFREYS + trials - 1) - before
+        one = counts[split + 1] > counts[split]
+        left_alike = left_ones if one else left - left_ones
+        right_alike = right_ones if one else right - right_ones
+        ratios[split] = right_alike * left / (right * left_alike)
+
+    likelihood = unsplit = total = 1.0
+    moment = place = float(trials)
+    for split in range(trials - 1, 0, -1):
+        likelihood *= ratios[np.uint64(split)]
+        place -= 1
+        total += likelihood
+        moment += place * likelihood
+        if total > 1e200:
+            likelihood, unsplit = likelihood / total, unsplit / total
+            moment, total = moment / total, 1.0
+    return total / unsplit, moment / total
