@@ -19,7 +19,13 @@ class Effort:
 
 
 #: By the number of free parameters; the last serves for any more.
-SMOOTH_EFFORT = (Effort(48, 2), Effort(128, 3), Effort(512, 6), Effort(1024, 8), Effort(2048, 8))
+SMOOTH_EFFORT = (
+    Effort(48, 2),
+    Effort(128, 3),
+    Effort(512, 6),
+    Effort(1024, 8),
+    Effort(2048, 10, apart=0.6),
+)
 #: Without gradients the design has to do most of the work.
 STEPWISE_EFFORT = Effort(1024, 1)
 PROBE_ROUNDS, PROBE_POINTS = 2, 16
