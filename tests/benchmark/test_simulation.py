@@ -93,6 +93,15 @@ def test_a_parameter_that_another_can_stand_in_for_is_named():
     assert identified.to_dict() == {"wide": True, "narrow": False}
 
 
+@pytest.mark.parametrize("sessions", [3, [2, 3]])
+def test_a_parameter_that_never_varied_is_not_called_unidentified(sessions):
+    result = problearn.recover(["hmm", "delta_rule"], "foucault", subjects=1, sessions=sessions)
+    assert problearn.parameter_recovery(result).empty
+    page = problearn.write_recovery_report(result).read_text(encoding="utf-8")
+    assert "same value: hazard of hmm, learning_rate of delta_rule." in page
+    assert "cannot identify" not in page
+
+
 def test_recovery_takes_its_design_ranges_and_noise_from_a_run():
     source = run(cohort(subjects=8, sessions=6, trials=90, noise=0.04), "delta_rule,hmm")
     result = problearn.recover(source=source, subjects=12)

@@ -71,6 +71,8 @@ def model_recovery(recovery: Recovery) -> pd.DataFrame:
 def parameter_recovery(recovery: Recovery) -> pd.DataFrame:
     """Spearman's correlation between generating and recovered values.
 
+    A parameter that had one value for all subjects was not tested, and has no row.
+
     Returns
     -------
     DataFrame
@@ -85,6 +87,7 @@ def parameter_recovery(recovery: Recovery) -> pd.DataFrame:
             rank_correlation(*np.array(part[["generating", "recovered"]]).T),
         )
         for key, part in recovery.parameters.groupby(keys, sort=False)
+        if part["generating"].nunique() > 1
     ]
     table = pd.DataFrame(rows, columns=[*keys, "simulations", "failed_fits", "correlation"])
     return table.assign(identified=table["correlation"] >= IDENTIFIED)

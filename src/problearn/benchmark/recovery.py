@@ -60,6 +60,13 @@ class Recovery:
         """Whether any model was fitted to another's reports."""
         return bool((self.scores["generating"] != self.scores["model"]).any())
 
+    @property
+    def untested(self) -> str:
+        """A sentence naming the parameters that had one value for all subjects, if any had."""
+        values = self.parameters.groupby(["model", "parameter"], sort=False)["generating"].nunique()
+        names = ", ".join(f"{name} of {model}" for model, name in values.index[values < 2])
+        return names and f"Not tested, as every simulated subject had the same value: {names}."
+
 
 def recover(
     models: Models | None = None,

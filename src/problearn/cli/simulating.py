@@ -166,6 +166,8 @@ def recover(
         show(summary, digits=".2f")
         say()
     show(problearn.parameter_recovery(result), digits=".2f")
+    if result.untested:
+        say(result.untested)
     say(f"Results: {result.folder}")
     if not no_report:
         say(f"Report: {problearn.write_recovery_report(result)}")

@@ -76,9 +76,8 @@ def plot_parameter_recovery(recovery: Recovery) -> Figure:
                 axis.set_major_locator(LogLocator(numticks=4))
                 axis.set_minor_locator(NullLocator())
         axes.tick_params(labelsize=7)
-        heading = (
-            f"{literal(row.model, 26)}\n{literal(row.parameter, 26)}\nρ = {row.correlation:.2f}"
-        )
+        rho = "no ρ" if pd.isna(row.correlation) else f"ρ = {row.correlation:.2f}"
+        heading = f"{literal(row.model, 26)}\n{literal(row.parameter, 26)}\n{rho}"
         axes.set_title(heading + ("" if row.identified else ", not identified"), size=7.5, pad=3)
     return sheet.figure
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from problearn.analysis.recovery import (
     IDENTIFIED,
     SIZE,
@@ -15,6 +17,7 @@ from problearn.report.labels import counted, listed
 from problearn.report.page import Block, Picture, Section, Table, write_page
 
 _RECOVERED = 0.9
+_SHOWN_ROWS = 30
 
 
 def write_recovery_report(recovery: Recovery) -> Path:
@@ -30,10 +33,12 @@ def write_recovery_report(recovery: Recovery) -> Path:
     sections = []
     if recovery.compares_models:
         sections.append(_models(recovery, lead))
-    if len(recovery.parameters):
-        sections.append(_parameters(recovery, lead))
-    if len(sizes) > 1:
-        numbers = parameter_recovery(recovery)
+    numbers = parameter_recovery(recovery)
+    if len(numbers):
+        sections.append(_parameters(recovery, numbers, lead))
+    if recovery.untested:
+        lead.append(recovery.untested)
+    if len(sizes) > 1 and sections:
         if recovery.compares_models:
             numbers = model_recovery(recovery).merge(
                 numbers, "outer", [*SIZE, "model"], suffixes=("", "_own")
@@ -75,19 +80,19 @@ def _models(recovery: Recovery, lead: list[str]) -> Section:
             "Each model's recovery. A failed fit cannot win its subject.",
             summary,
             name="model_recovery",
+            folded=len(summary) > _SHOWN_ROWS,
         ),
     ]
     return Section("Model recovery", blocks)
 
 
-def _parameters(recovery: Recovery, lead: list[str]) -> Section:
-    summary = parameter_recovery(recovery)
+def _parameters(recovery: Recovery, summary: pd.DataFrame, lead: list[str]) -> Section:
     lost = figures.largest(summary).query("not identified")
     names = listed(lost["parameter"] + " of " + lost["model"])
     lead.append(
         f"The design cannot identify {names} (rank correlation below {IDENTIFIED})."
         if names
-        else f"Every parameter is recovered with a rank correlation of at least {IDENTIFIED}."
+        else f"Every tested parameter has a rank correlation of at least {IDENTIFIED}."
     )
     blocks: list[Block] = [
         Picture(
@@ -97,6 +102,11 @@ def _parameters(recovery: Recovery, lead: list[str]) -> Section:
             "Each model fitted to all of its own reports. The line marks perfect recovery, and ρ "
             "is Spearman's correlation.",
         ),
-        Table("Each parameter's recovery", summary, name="parameter_correlations"),
+        Table(
+            "Each parameter's recovery",
+            summary,
+            name="parameter_correlations",
+            folded=len(summary) > _SHOWN_ROWS,
+        ),
     ]
     return Section("Parameter recovery", blocks)
