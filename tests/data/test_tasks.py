@@ -87,7 +87,15 @@ def test_noise_is_stationary_and_restarts_in_each_session():
 
 
 def test_noise_is_clipped_and_keeps_gaps():
-    values = np.array([0, 1, np.nan] * 50)
+    values = np.array([0.1, 0.9, np.nan] * 50)
     noisy = add_report_noise(values, np.array([0, 150]), 0.3, 0.5, np.random.default_rng(0))
     assert (np.nanmin(noisy), np.nanmax(noisy)) == (0, 1)
     assert_array_equal(np.isnan(noisy), np.isnan(values))
+
+
+@pytest.mark.parametrize("value", [0.02, 0.2, 0.9])
+def test_noise_leaves_the_mean_report_where_it_was(value):
+    values, offsets = np.full(100_000, value), np.array([0, 100_000])
+    noisy = add_report_noise(values, offsets, 0.2, 0, np.random.default_rng(0))
+    assert noisy.min() >= 0 and noisy.max() <= 1 and noisy.std() > 0.01
+    assert noisy.mean() == pytest.approx(value, abs=0.002)

@@ -32,7 +32,7 @@ def add_report_noise(
     Returns
     -------
     (trials,) float64
-        A new array, clipped to [0, 1].
+        A new array within [0, 1], whose expectation is `values`.
     """
     if not 0 <= sd < np.inf:
         raise InputError(f"The noise is {sd}. Give a standard deviation of 0 or more.")
@@ -46,5 +46,7 @@ def add_report_noise(
         for start, stop in pairwise(session_offsets):
             noise[start + 1 : stop] *= innovation_scale
             noise[start:stop] = lfilter([1.0], [1.0, -autocorrelation], noise[start:stop])
-    noise += values
-    return np.clip(noise, 0, 1, out=noise)
+    # Clipping on one side only would pull the mean report inward. Flexible models fit that pull,
+    # and so beat the model that made the reports.
+    room = np.maximum(np.minimum(values, 1 - values), 0)
+    return np.clip(values + np.clip(noise, -room, room), 0, 1)
