@@ -9,7 +9,7 @@ import numpy as np
 from problearn.data.dataset import Dataset, Task, by_sequence, offsets_of, spans
 from problearn.engine.codegen import Layout, job_table
 from problearn.engine.interpreter import interpret
-from problearn.engine.kernel import Kernel
+from problearn.engine.kernel import Kernel, register_width
 from problearn.engine.recurrence import Assembly, Recurrence
 from problearn.engine.symbols import Symbol
 from problearn.models.chain import Link
@@ -199,7 +199,9 @@ class Program:
         if latents:
             wanted += outputs[0][:1] if len(outputs) > 1 else []
             wanted += [symbol for own in outputs for symbol in own[1:]]
-        return Kernel(assembly.finish(wanted), Layout(1 if latents else 3, shared=0, summed=False))
+        # About a dozen lanes hide the wait between trials. More would often stand idle.
+        registers = 1 if latents else 2 if register_width() == 8 else 3
+        return Kernel(assembly.finish(wanted), Layout(registers, shared=0, summed=False))
 
 
 def blocks(groups: np.ndarray, width: int) -> np.ndarray:
