@@ -14,21 +14,23 @@ from problearn.engine.preparation import prepare, probe_values
 from problearn.engine.recurrence import needed
 from problearn.models.catalog import resolve_one
 
-LANES, CHAINS = 256, 3
+LANES, CHAINS = 256, 2
 
 
-class Multiplying(problearn.Model):
-    """Independent chains of fused multiply-adds, and nothing else."""
+class Arithmetic(problearn.Model):
+    """Independent chains of fused multiply-adds and of adds, which may have units of their own."""
 
     factor = problearn.Parameter(0.1, 0.9)
 
     def start(self):
-        self.chains = [0.1 * index for index in range(CHAINS)]
+        self.products = [0.1 * index for index in range(CHAINS)]
+        self.sums = self.products[:]
 
     def update(self, outcome):
         for _ in range(40):
-            self.chains = [value * self.factor + self.factor for value in self.chains]
-        return sum(self.chains)
+            self.products = [value * self.factor + self.factor for value in self.products]
+            self.sums = [value + self.factor for value in self.sums]
+        return sum(self.products + self.sums)
 
 
 def nanoseconds(model, data):
@@ -80,8 +82,8 @@ def vkf_in_numba(outcomes, reports, rate, noise, volatility):
 
 def main():
     data = problearn.read_table(problearn.simulate("hmm", "gallistel", subjects=1, noise=0.1))
-    limit = nanoseconds(Multiplying, data)[0] / (40 * CHAINS)
-    header("kernel", "ns a trial and set", "operations", "share of the multiply-add limit")
+    limit = nanoseconds(Arithmetic, data)[0] / (40 * 2 * CHAINS)
+    header("kernel", "ns a trial and set", "operations", "share of the processor's limit")
     for model in ("hgf", "mixture", "vkf", "hmm", "pid"):
         taken, program = nanoseconds(model, data)
         count = operations(program)
