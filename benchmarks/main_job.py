@@ -1,6 +1,7 @@
 """The paper's 16,500 fits, against an estimate of what the paper's code takes here."""
 
 import statistics
+import tempfile
 import timeit
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from measure import PROBLEARN, cost, header, row
 # The paper's code is interpreted loops over NumPy scalars. Sample fits of each model and dataset,
 # multiplied out, take as long as this many updates of a leaky average written in that style.
 PAPER_UPDATES = 2.78e11
+REPEATS = 3
 
 
 def paper_cpu_seconds():
@@ -25,16 +27,22 @@ def paper_cpu_seconds():
     )
 
 
+def best(*options):
+    """The quickest of a few runs, each into an empty folder."""
+    folders = (tempfile.mkdtemp(dir=".") for _ in range(REPEATS))
+    costs = (cost(*PROBLEARN, "run", *options, "--out", folder) for folder in folders)
+    return min(costs, key=lambda each: each.wall)
+
+
 def main():
     fresh = {name: str(Path(name).resolve()) for name in ("PROBLEARN_CACHE", "NUMBA_CACHE_DIR")}
     first, again = (
         cost(*PROBLEARN, "run", "simulated", "--no-report", "--out", out, **fresh) for out in "ab"
     )
     cost(*PROBLEARN, "run", "--no-report", "--out", "warm")
-    paper = paper_cpu_seconds()
-    both = cost(*PROBLEARN, "run", "--no-report", "--jobs", 2, "--out", "two")
-    one = cost(*PROBLEARN, "run", "--no-report", "--jobs", 1, "--out", "one")
-    reported = cost(*PROBLEARN, "run", "--jobs", 2, "--out", "reported")
+    paper = min(paper_cpu_seconds() for _ in range(REPEATS))
+    both, one = best("--no-report", "--jobs", 2), best("--no-report", "--jobs", 1)
+    reported = best("--jobs", 2)
     header("the paper's benchmark", "measured")
     row("the paper's code, estimated", f"{paper / 3600:.1f} CPU-hours")
     row("`problearn run --no-report`, two cores", both)

@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 
 jax.config.update("jax_enable_x64", True)
 work = np.load("work.npz")
-outcomes, reports = work["outcomes"], work["reports"]
+cohort = list(zip(work["outcomes"], work["reports"]))
+outcomes, reports = cohort[0]
 results = {}
 
 
@@ -95,7 +96,8 @@ def time_cross_validation():
         return (100 * value, 100 * gradient) if np.isfinite(value) else (100.0, np.zeros(3))
 
     folds = [
-        [jax.numpy.asarray(np.delete(each, fold, 0)) for each in (outcomes, reports)]
+        [jax.numpy.asarray(np.delete(each, fold, 0)) for each in subject]
+        for subject in cohort
         for fold in range(10)
     ]
     options = {

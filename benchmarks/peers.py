@@ -21,6 +21,7 @@ from problearn.models.catalog import resolve_one
 
 HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE / ".peers" / "bin" / "python"
+SUBJECTS = 6  # The number of steps that a fit takes varies severalfold between subjects.
 CLASSIC = problearn.Overrides(settings={"equations": "classic"})
 FIRST_PREDICTION = {
     "problearn": """
@@ -55,10 +56,10 @@ def main():
     design = replace(problearn.TASKS["gallistel"], trials=999)
     truth = {"nu": 0.02, "kappa": 0.6, "omega": -5}
     table = problearn.simulate(
-        "hgf", design, subjects=1, parameters=truth, noise=0.1, overrides=CLASSIC
+        "hgf", design, subjects=SUBJECTS, parameters=truth, noise=0.1, overrides=CLASSIC
     )
     outcomes, reports = (
-        table[name].to_numpy(float).reshape(10, -1) for name in ("outcome", "estimate")
+        table[name].to_numpy(float).reshape(SUBJECTS, 10, -1) for name in ("outcome", "estimate")
     )
     generator = np.random.default_rng(0)
     hgf, rates = (
@@ -78,12 +79,12 @@ def main():
         [("hgf", "pyhgf"), ("delta_rule", "cpm-toolbox")], (1, 64)
     ):
         estimates = problearn.compile_model(
-            model, outcomes, overrides=CLASSIC if model == "hgf" else None
+            model, outcomes[0], overrides=CLASSIC if model == "hgf" else None
         )
         given = {name: column[:sets] for name, column in values[model].items()}
         np.testing.assert_allclose(estimates(**given), theirs[f"{model}_{sets}"], atol=1e-9)
         times = theirs[f"{model}_{sets}_seconds"], seconds(lambda f=estimates, g=given: f(**g))
-        slow, fast = (each / sets / outcomes.size * 1e9 for each in times)
+        slow, fast = (each / sets / outcomes[0].size * 1e9 for each in times)
         row(
             f"{model}, {sets} set{'s' * (sets > 1)}, a trial",
             f"{peer} {slow:.1f} ns",
@@ -92,7 +93,7 @@ def main():
         )
     row(
         "hgf, 1 set, a trial",
-        f"pyhgf in Rust {theirs['rust_seconds'] / outcomes.size * 1e9:.0f} ns",
+        f"pyhgf in Rust {theirs['rust_seconds'] / outcomes[0].size * 1e9:.0f} ns",
         "",
         "",
     )
@@ -101,25 +102,27 @@ def main():
 
 
 def cross_validation(data, theirs):
-    """Compiling is left out on both sides; the last row adds it, and storing the run."""
+    """A subject at a time, compiled on both sides; the last row adds tracing and storing."""
     program = prepare(resolve_one("hgf", overrides=CLASSIC), data.task)
-    folds, folders = assign_folds(data, "session")[0], itertools.count()
+    subjects = [data.select([index]) for index in range(SUBJECTS)]
+    folds, folders = assign_folds(subjects[0], "session")[0], itertools.count()
 
-    def engine(optimizer):
-        return Unit(program, data, folds, optimizer=optimizer, for_report=False)()[0].train_mse[1:]
+    def engine(one, optimizer):
+        return Unit(program, one, folds, optimizer=optimizer, for_report=False)()[0].train_mse[1:]
 
-    def whole_run():
+    def whole_run(one):
         out = f"run{next(folders)}"
-        return problearn.run(data, "hgf", overrides=CLASSIC, out=out).scores["train_mse"]
+        return problearn.run(one, "hgf", overrides=CLASSIC, out=out).scores["train_mse"]
 
-    slow = theirs["cv_seconds"]
+    slow = theirs["cv_seconds"] / SUBJECTS
     for label, job in {
-        "default search": lambda: engine("default"),
-        "quick search": lambda: engine("quick"),
+        "default search": lambda one: engine(one, "default"),
+        "quick search": lambda one: engine(one, "quick"),
         "default search through `run`": whole_run,
     }.items():
-        fast, worst = seconds(job, 3), max(job() / theirs["train_mse"]) - 1
-        ours = f"{fast * 1e3:.0f} ms; worst fold's error {worst:+.0e} of the peer's"
+        fast = seconds(lambda job=job: list(map(job, subjects)), 3) / SUBJECTS
+        excess = np.concatenate(list(map(job, subjects))) / theirs["train_mse"] - 1
+        ours = f"{fast * 1e3:.0f} ms; errors {excess.min():+.0e} to {excess.max():+.0e} of theirs"
         row(f"ten-fold hgf, {label}", f"pyhgf {slow * 1e3:.0f} ms", ours, f"{slow / fast:.1f}×")
 
 
