@@ -188,5 +188,7 @@ def _kernel(steps: tuple[Step, ...], written: int, moving: tuple[int, ...], fed:
         [term * other for row, term in enumerate(terms) for other in terms[: row + 1]]
     )
     # Each moved parameter adds a copy of the recurrence, which fills the wait as a register would.
-    registers = 1 if len(moving) > 2 else 2 if moving else 4
+    # Four copies of a large state would spill out of the registers.
+    alone = 4 if len(recurrence.initial) <= 4 else 3
+    registers = 1 if len(moving) > 2 else 2 if moving else alone
     return Kernel(recurrence, Layout(registers, shared=2, summed=True))
