@@ -271,3 +271,13 @@ def test_rows_are_counted_across_batches(read):
     )
     with pytest.raises(InputError, match="row 200002, column 'estimate'"):
         read(f"subject,outcome,estimate\n{rows}x,1,oops\n")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "options"),
+    [("reward", "none", {"outcome_one": "reward"}), ("1", "-1", {"missing": "-1"})],
+)
+def test_an_outcome_that_looks_like_a_missing_one_is_not_skipped(read, one, other, options):
+    text = f"outcome,estimate\n{one},0.6\n{other},0.4\n{one},0.5\n"
+    with pytest.raises(InputError, match=f"row 3.*'{other}', which is read as missing"):
+        read(text, skip_missing_outcomes=True, **options)

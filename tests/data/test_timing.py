@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.signal import lfilter
+from support import cohort as reports
 
 from problearn.data.options import TableOptions
 from problearn.data.table import read_table
@@ -130,6 +132,34 @@ def test_counterbalanced_colours_stop_but_one_odd_subject_is_only_named():
         read_table(mirrored(["2", "4", "6", "8"]))
     with pytest.warns(UserWarning, match="'3' run against"):
         assert "'3'" in read_table(mirrored(["3"])).notes[0]
+
+
+def with_rows_between(frame, between):
+    return pd.concat([frame, between]).sort_index(kind="stable").drop(columns="trial")
+
+
+def test_fixation_rows_neither_blind_the_checks_nor_swallow_reports():
+    after = reports()
+    before = after.assign(estimate=after.groupby(["subject", "session"])["estimate"].shift())
+    blank, skip = after[["subject", "session"]], TableOptions(skip_missing_outcomes=True)
+    with pytest.raises(InputError, match="--timing before"):
+        read_table(with_rows_between(before, blank), skip)
+    with pytest.raises(InputError, match="against the outcomes"):
+        read_table(with_rows_between(after.assign(estimate=1 - after["estimate"]), blank), skip)
+    found = read_table(with_rows_between(before, blank), replace(skip, timing="before"))
+    assert_array_equal(found.estimate, after["estimate"].where(after["trial"] < 50))
+
+
+def test_reports_on_rows_of_their_own_are_paired_on_request():
+    frame, skip = reports(), TableOptions(skip_missing_outcomes=True)
+    table = with_rows_between(
+        frame.drop(columns="estimate"), frame.drop(columns=["outcome", "true_probability"])
+    )
+    with pytest.raises(InputError, match="row above it, give --timing before"):
+        read_table(table, skip)
+    assert_array_equal(
+        read_table(table, replace(skip, timing="before")).estimate, frame["estimate"]
+    )
 
 
 if __name__ == "__main__":

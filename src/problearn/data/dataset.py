@@ -121,6 +121,12 @@ class Dataset:
         """Where each subject starts among the trials."""
         return self.session_offsets[self.subject_offsets]
 
+    @property
+    def typical_size(self) -> tuple[int, int]:
+        """The median numbers of sessions a subject and of trials a session."""
+        sessions, trials = np.diff(self.subject_offsets), np.diff(self.session_offsets)
+        return int(np.median(sessions)), int(np.median(trials))
+
     def subject_of_trial(self) -> np.ndarray:
         """The index of each trial's subject."""
         counts = np.diff(self.subject_trial_offsets)

@@ -81,7 +81,8 @@ class Wanted:
                 raise InputError(
                     f"{place} has no column {name or role!r}. Its columns seem to be "
                     f"{listing(filter(None, header), 40) or 'unnamed'}. Say which holds the "
-                    f"{role} with --columns {role}=NAME, or add a header row if there is none."
+                    f"{role} with --columns {role}=NAME, add a header row if there is none, or set "
+                    "the file aside if it holds no trials."
                 )
         for role in KEYS:
             if role not in found and role not in stated:

@@ -52,7 +52,8 @@ def _missing_outcome(rows: Rows, row: np.integer) -> InputError:
     )
 
 
-def _is_idle(rows: Rows) -> np.ndarray:
+def is_idle(rows: Rows) -> np.ndarray:
+    """Which rows have neither an outcome nor a report."""
     idle = np.isnan(rows.columns["outcome"])
     return idle & np.isnan(rows.columns["estimate"]) if "estimate" in rows.columns else idle
 
@@ -64,7 +65,7 @@ def _drop_rows_without_keys(rows: Rows, options: TableOptions) -> None:
     keys = [key for key in KEYS if key in rows.columns]
     if not keys:
         return
-    rows.leave_out(np.any([blank(key) for key in keys], axis=0) & _is_idle(rows), _NOT_TRIALS)
+    rows.leave_out(np.any([blank(key) for key in keys], axis=0) & is_idle(rows), _NOT_TRIALS)
     for key in keys:
         stray = blank(key) & np.isnan(rows.columns["outcome"])
         if stray.any() and not options.skip_missing_outcomes:
@@ -118,7 +119,7 @@ def _narrowed(key: np.ndarray) -> np.ndarray:
 
 def _trim_sessions(rows: Rows) -> None:
     """Drop the idle rows before a session's first trial and after its last."""
-    idle = _is_idle(rows)
+    idle = is_idle(rows)
     if not idle.any():
         return
     begins = session_begins(rows)
@@ -158,7 +159,10 @@ def _absent_key_advice(rows: Rows) -> str:
     if rows.sheets[0].subject is not None and "subject" in absent:
         absent.remove("subject")
     if not absent:
-        return "If these are different sessions or people, give them different labels."
+        return (
+            "If these are different sessions or people, give them different labels, or name the "
+            "column that tells them apart, as with --columns session=NAME."
+        )
     return (
         f"The table has no {' or '.join(absent)} column: if a new one starts here, add the column "
         f"or name it with --columns {','.join(f'{key}=NAME' for key in absent)}."

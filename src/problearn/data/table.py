@@ -13,7 +13,7 @@ from problearn.data.direction import check_direction
 from problearn.data.header import Wanted
 from problearn.data.layout import reports_after_outcomes
 from problearn.data.options import TableOptions
-from problearn.data.ordering import arrange, changes, session_begins
+from problearn.data.ordering import arrange, changes, is_idle, session_begins
 from problearn.data.rows import Rows, gather_rows
 from problearn.data.sources import open_sheets
 from problearn.data.timing import check_timing
@@ -63,14 +63,12 @@ def read_table(
     progress = progress or Progress()
     rows = _arranged_rows(source, Wanted(("outcome", "estimate"), options))
     values.scale_estimates(rows, options)
+    aligned = _keep_shown_trials(rows, options)
     as_given = _trials_of(rows)
     _check_direction(as_given, rows, options, progress)
     timing = _checked_timing(as_given, rows, options, progress)
-    if options.timing == "before":
-        # Before rows are dropped, so that no report moves to an outcome it did not follow.
-        rows.columns["estimate"] = reports_after_outcomes(as_given).estimate
-    del as_given
-    _drop_missing_outcomes(rows)
+    rows.columns["estimate"] = aligned
+    del as_given, aligned
     _drop_silent_subjects(rows, source)
 
     data = _trials_of(rows)
@@ -106,7 +104,7 @@ def read_rows(
         Each trial's position in `frame`. Rows that are not trials do not occur.
     """
     rows = _arranged_rows(source, Wanted(("outcome",), options))
-    _drop_missing_outcomes(rows)
+    rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
     rows.columns["estimate"] = np.full(len(rows), np.nan)
     data = replace(
         _trials_of(rows),
@@ -209,8 +207,21 @@ def _checked_timing(data: Dataset, rows: Rows, options: TableOptions, progress: 
     return sentence
 
 
-def _drop_missing_outcomes(rows: Rows) -> None:
-    rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
+def _keep_shown_trials(rows: Rows, options: TableOptions) -> np.ndarray:
+    """Drop the rows with no outcome, and return the report that followed each of the others."""
+    rows.leave_out(is_idle(rows), "with no outcome")
+    shown, reports = ~np.isnan(rows.columns["outcome"]), rows.columns["estimate"]
+    if options.timing == "before":
+        reports = reports_after_outcomes(_trials_of(rows)).estimate
+    if shown.all():
+        return reports
+    if np.isnan(reports[shown]).all():
+        raise InputError(
+            f"{rows.where(shown.argmin(), 'estimate')}: every report is on a row with no outcome. "
+            "To pair each with the outcome on the row above it, give --timing before."
+        )
+    rows.leave_out(~shown, "with no outcome beside the report")
+    return reports[shown]
 
 
 def _drop_silent_subjects(rows: Rows, source: Source) -> None:

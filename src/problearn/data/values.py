@@ -16,8 +16,8 @@ _CLEAR_DISAGREEMENT = 4  # standard errors
 
 def decode_outcomes(rows: Rows, options: TableOptions) -> None:
     """Replace the outcome column's labels by 0, 1 or NaN."""
-    cells = rows.columns["outcome"]
-    codes = [code_of(label) for label in rows.labels["outcome"]]
+    cells, labels = rows.columns["outcome"], rows.labels["outcome"]
+    codes = [code_of(label) for label in labels]
     one = None if options.outcome_one is None else code_of(options.outcome_one)
     missing = {code_of(code) for code in options.missing}
     # The code for a missed report may also be a real outcome, as -1 is beside 1.
@@ -39,6 +39,15 @@ def decode_outcomes(rows: Rows, options: TableOptions) -> None:
             f"{first_with(set(seen) - expected)}. Outcomes have two codes, but this column has "
             f"{listing(seen, 6)}. Correct it, mark a code as missing with --missing CODE, or "
             "choose another column with --columns outcome=NAME."
+        )
+    blanked = np.array([bool(label) and not code for label, code in zip(labels, codes)])[cells]
+    if len(seen) == 1 and blanked.any():
+        row = blanked.argmax()
+        raise InputError(
+            f"{rows.where(row, 'outcome')} holds {rows.label('outcome', row)[:60]!r}, which is "
+            f"read as missing and leaves {seen[0]} as the only outcome. If it is the other "
+            "outcome, recode it as 0 or, if --missing names it too, give --outcome-one. "
+            "If not, empty those cells."
         )
     if one is None and not set(seen) <= {"0", "1"}:
         raise InputError(
