@@ -152,3 +152,10 @@ def test_a_reversal_task_cannot_separate_old_from_new(data):
     reversal = np.where(np.arange(len(data.outcome)) // 40 % 2, 0.8, 0.2)
     with pytest.raises(inputs.Unavailable, match="independently"):
         changes.update_weights(make_run(replace(data, true_probability=reversal)), "lab")
+
+
+def test_named_sessions_are_not_passed_off_as_a_sequence():
+    data = make_dataset(lengths=[(40, 40, 40)] * 2)
+    named = make_run([replace(data, sessions=("mid", "post", "pre") * 2)], MODELS)
+    with pytest.raises(inputs.Unavailable, match="order is not known"):
+        session_errors(named, data.name)

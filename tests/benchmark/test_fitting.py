@@ -205,3 +205,9 @@ def test_regressors_are_the_fits_behind_the_scores():
     direct = problearn.predict("vkf", ragged().query("subject == '2'"), values)
     for column in ("model_estimate", "volatility_after", "latent_rate_before"):
         np.testing.assert_allclose(fitted[column], direct[column], rtol=1e-12)
+
+
+def test_a_subject_with_very_few_reports_is_named():
+    frame = cohort()
+    frame["estimate"] = frame["estimate"].where((frame["subject"] != "2") | (frame["trial"] == 9))
+    assert "usual number of reports: '2'." in " ".join(run(frame, "hmm").notes)

@@ -51,6 +51,29 @@ def test_only_new_models_and_subjects_are_fitted():
     assert table_bytes("run") == table_bytes("fresh")
 
 
+def test_a_subject_taken_out_of_the_table_does_not_linger():
+    frame = cohort()
+    run(frame, "hmm")
+    with pytest.raises(InputError, match="no longer has: '3'"):
+        run(frame[frame["subject"] != "3"], "hmm")
+
+
+def test_each_wave_of_subjects_keeps_its_timing_and_can_be_given_again():
+    frame, before = cohort(), problearn.TableOptions(timing="before")
+    early, late = frame[frame["subject"] < "3"], frame[frame["subject"] >= "3"]
+    assert (fitted(early, "hmm", table=before), fitted(late, "hmm")) == (2, 2)
+    assert (fitted(early, "hmm", table=before), fitted(late, "hmm")) == (0, 0)
+    first, second = problearn.load_run("run").datasets["data"].timing.split("One table")[1:]
+    assert "'2'. Each report is taken as given before" in first
+    assert "'4'. Each report is taken as given after" in second
+
+
+def test_a_refused_first_run_does_not_bind_the_folder_to_its_settings():
+    with pytest.raises(InputError, match="at least 4"):
+        run(cohort(subjects=2), "hmm", pooling="group")
+    assert fitted(cohort(subjects=2), "hmm") == 2
+
+
 @pytest.mark.parametrize(
     ("source", "old", "new"),
     [

@@ -120,3 +120,13 @@ def test_bad_input_exits_with_status_2_and_no_traceback(arguments, message):
     stopped = command(*arguments.split(), env=os.environ | {"PROBLEARN_DATA": "nowhere"})
     assert stopped.returncode == 2
     assert message in stopped.stderr and "Traceback" not in stopped.stderr
+
+
+def test_a_hazard_given_to_recover_keeps_the_size_of_the_runs_design():
+    cohort(sessions=3, trials=40).to_csv("lab.csv", index=False)
+    printed("run", "lab.csv", "--models", "delta_rule", "--no-report", "--out", "run")
+    printed(
+        "recover", "--from", "run", "--hazard", 0.04, "--subjects", 2, "--no-report", "--out", "r"
+    )
+    scores = pd.read_csv("r/recovery_scores.csv")
+    assert set(zip(scores["sessions"], scores["trials"])) == {(3, 40)}

@@ -154,7 +154,7 @@ CASES = {
     "no change": (hidden(np.full(3600, 0.3)), "never changes"),
     "all change": (hidden(np.linspace(0, 1, 3600)), "without another change"),
     "no hazard": ({"data": {"task": Task()}}, "needs the task's hazard"),
-    "flat reports": ({"data": {"estimate": np.zeros(3600)}}, "Mean r = –"),
+    "flat reports": ({"data": {"estimate": np.zeros(3600)}}, "reports vary"),
     "one group": ({"data": {"groups": ("a",) * 6}}, "needs two groups"),
     "a model fails": ({"failed": {"hmm": EVERYONE}}, "Not ranked: 1 model."),
     "all fail": ({"failed": dict.fromkeys(MODELS, EVERYONE)}, "there is no ranking"),

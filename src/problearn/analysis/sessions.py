@@ -6,6 +6,7 @@ import pandas as pd
 from problearn.analysis.changes import REPORTS
 from problearn.analysis.inputs import Unavailable, batches, mean_by, ranked_errors, subject_index
 from problearn.benchmark.results import Run
+from problearn.text import listing
 
 TRUE_PROBABILITY = "true probability"
 EXAMPLE_TRIALS = 1000
@@ -30,6 +31,13 @@ def session_errors(run: Run, dataset: str) -> pd.DataFrame:
     ranked = subject_index(data).isin(errors.index)[subject]
     if number[ranked].max() < 2:
         raise Unavailable("No subject has more than one session.")
+    names = pd.Series(data.sessions)
+    stems = names.str.replace("[0-9]+", "", regex=True).str.casefold().groupby(subject)
+    if (named := stems.transform("nunique") > 1).any():
+        raise Unavailable(
+            f"Sessions have names ({listing(names[named].unique(), 3)}), so their order is not "
+            "known. Number them in the order that they were run."
+        )
     index = pd.MultiIndex.from_arrays([subject, number], names=["subject", "session"])
     tables = []
     for model in errors:

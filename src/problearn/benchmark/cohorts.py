@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,10 +25,17 @@ _IDEAL_BATCH = 256
 
 @dataclass(frozen=True)
 class Cohort:
-    """A dataset and the scheme that cuts it into folds."""
+    """A dataset and the scheme that cuts it into folds.
+
+    Attributes
+    ----------
+    waves
+        If its subjects came in separate tables: by each one's digest, a sentence on its timing.
+    """
 
     dataset: Dataset
     scheme: str
+    waves: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _folds_and_notes(self) -> tuple[np.ndarray, list[str]]:
@@ -83,7 +90,7 @@ class Cohort:
             "notes": list(data.notes),
             "fold_notes": self._folds_and_notes[1],
             "subjects": dict(zip(data.subjects, self.digests)),
-        }
+        } | ({"waves": self.waves} if self.waves else {})
 
     def rows(self, stored: set[str]) -> Iterator[list[str | bytes]]:
         """Rows for the store's table of subjects, for those that it does not have."""
@@ -119,14 +126,27 @@ class Cohort:
         absent = {label: digest for label, digest in stored.items() if label not in given}
         if not absent:
             return self
+        waves = record.get("waves") or {record["sha256"]: _wave(stored, record["timing"])}
+        if stored.keys() & given.keys() and self.digest not in waves:
+            raise InputError(
+                f"This run holds subjects that {data.name} no longer has: {listing(absent)}. To "
+                "leave them out, use another --out folder. To extend the run, give all of its "
+                "subjects, or only new ones."
+            )
+        waves = waves | {self.digest: _wave(given, data.timing)}
         earlier = stored_dataset(store, data.name, {**record, "subjects": absent})
-        for column, field in (("group", "groups"), ("true_probability", "true_probability")):
-            if (getattr(earlier, field) is None) != (getattr(data, field) is None):
+        for column, name in (("group", "groups"), ("true_probability", "true_probability")):
+            if (getattr(earlier, name) is None) != (getattr(data, name) is None):
                 raise InputError(
                     f"Of the new and the stored subjects of {data.name}, only some have a "
                     f"{column} column. {remedy}"
                 )
-        return replace(self, dataset=joined([earlier, data]))
+        whole = replace(joined([earlier, data]), timing=" ".join(waves.values()))
+        return replace(self, dataset=whole, waves=waves)
+
+
+def _wave(subjects: Iterable[str], timing: str) -> str:
+    return f"One table gave the subjects {listing(subjects)}. {timing}".strip()
 
 
 def _task_record(task: Task) -> dict[str, float | None]:
@@ -154,8 +174,8 @@ def stored_dataset(store: Store, name: str, record: Mapping[str, Any]) -> Datase
     digests = list(record["subjects"].values())
     labels = [store.subject_labels(digest) for digest in digests]
     arrays = {
-        field: stored_array(store, digests, field).astype(kind, copy=False)
-        for field, kind in _TRIAL_FIELDS.items()
+        column: stored_array(store, digests, column).astype(kind, copy=False)
+        for column, kind in _TRIAL_FIELDS.items()
     }
     return Dataset(
         name=name,

@@ -25,7 +25,7 @@ def checked_scheme(folds: str | int) -> str:
 
 
 def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
-    """Each trial's fold within its subject, and sentences on any departure from the scheme.
+    """Each trial's fold within its subject, and sentences on those that need a caution.
 
     Folds count from 1 in session order. A session with no report is in none, marked 0.
     Only the presence of reports matters, never their values.
@@ -56,7 +56,8 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
         else:
             for session, label in zip(sessions, labels):
                 folds[session] = label
-    return folds, [_blocks_note(dataset.name, blocked)] if blocked else []
+    notes = [_blocks_note(dataset.name, blocked)] if blocked else []
+    return folds, notes + _sparse_notes(dataset, reported)
 
 
 def _session_labels(dataset: Dataset, sessions: list[slice], scheme: str) -> np.ndarray:
@@ -76,6 +77,16 @@ def _blocks(reported: np.ndarray, blocks: int) -> np.ndarray:
     reports = int(reported.sum())
     latest_report = np.maximum(np.cumsum(reported) - 1, 0)
     return latest_report * min(blocks, reports) // reports + 1
+
+
+def _sparse_notes(dataset: Dataset, reported: np.ndarray) -> list[str]:
+    counts = np.add.reduceat(reported, dataset.subject_trial_offsets[:-1], dtype=np.int64)
+    sparse = [dataset.subjects[index] for index in np.flatnonzero(counts < np.median(counts) / 10)]
+    note = (
+        f"In {dataset.name}, these subjects have under a tenth of the usual number of reports: "
+        f"{listing(sparse)}. Their errors are rough, yet count as much in the means as any other's."
+    )
+    return [note] if sparse else []
 
 
 def _blocks_note(dataset: str, subjects: list[str]) -> str:

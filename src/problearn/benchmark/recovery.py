@@ -12,7 +12,7 @@ from problearn.benchmark.cohorts import Cohort
 from problearn.benchmark.entries import Contestant, Entry
 from problearn.benchmark.folder import default_folder
 from problearn.benchmark.loading import as_run
-from problearn.benchmark.recovery_plan import Plan, typical_size
+from problearn.benchmark.recovery_plan import Plan
 from problearn.benchmark.results import Run, Settings
 from problearn.benchmark.simulation import ReportNoise, respond
 from problearn.benchmark.studies import Study, study
@@ -212,7 +212,7 @@ def _contest(
         for simulated in _simulated(plan, rivals, trials, reported, opened.settings)
         for rival in rivals
     ]
-    size, scores, parameters = typical_size(trials), [], []
+    size, scores, parameters = trials.typical_size, [], []
     for (simulated, entry), fits in zip(pairs, opened.fit([entry for _, entry in pairs])):
         program, subjects = entry.program, simulated.cohort.dataset.subjects
         for subject, (generator, truth), fit in zip(subjects, simulated.generating, fits):

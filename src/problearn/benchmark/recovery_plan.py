@@ -49,11 +49,8 @@ class Plan:
     def from_run(
         cls, run: Run, dataset: str | None, models: Any, task: str | Design | None
     ) -> "Plan":
-        if dataset is None and len(run.datasets) == 1:
-            (dataset,) = run.datasets
-        if dataset is None or dataset not in run.datasets:
-            raise InputError(f"Say which design to take with --dataset: {', '.join(run.datasets)}.")
-        real, design = run.datasets[dataset], as_design(task) if task else None
+        real, design = chosen_dataset(run, dataset), as_design(task) if task else None
+        dataset = real.name
         if design and (design.task.low, design.task.high) != (real.task.low, real.task.high):
             raise InputError(
                 f"The models were fitted for probabilities from {real.task.low} to "
@@ -80,7 +77,7 @@ class Plan:
                     f"Other sizes need new outcomes, and the hazard of {self.real.name} is not "
                     "known. Give it with --hazard."
                 )
-            base = Design(self.real.task, *typical_size(self.real))
+            base = Design(self.real.task, *self.real.typical_size)
         if base is None:
             return [None]
         sizes = product(sorted({*sessions}) or [base.sessions], sorted({*trials}) or [base.trials])
@@ -99,10 +96,13 @@ class Plan:
         return replace(trials, subjects=labels, true_probability=None, groups=None), reported
 
 
-def typical_size(dataset: Dataset) -> tuple[int, int]:
-    """The median numbers of sessions a subject and of trials a session."""
-    sessions, trials = np.diff(dataset.subject_offsets), np.diff(dataset.session_offsets)
-    return int(np.median(sessions)), int(np.median(trials))
+def chosen_dataset(run: Run, name: str | None) -> Dataset:
+    """The run's dataset of this name, or its only one."""
+    if name is None and len(run.datasets) == 1:
+        (name,) = run.datasets
+    if name is None or name not in run.datasets:
+        raise InputError(f"Say which design to take with --dataset: {', '.join(run.datasets)}.")
+    return run.datasets[name]
 
 
 def _fitted_ranges(run: Run, dataset: str, program: Program) -> Ranges:

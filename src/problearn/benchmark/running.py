@@ -190,7 +190,9 @@ def _entries(
             cohort, wanted = given[name], ready.names
             cohort = cohort.extending(store, record) if record else cohort
         elif record and (wanted := ready.names & record["models"].keys()):
-            cohort = Cohort(stored_dataset(store, name, record), settings.folds)
+            cohort = Cohort(
+                stored_dataset(store, name, record), settings.folds, record.get("waves", {})
+            )
         else:
             continue
         if settings.pooling == "group":

@@ -69,8 +69,9 @@ class Store:
         return json.loads(row[0]) if row else None
 
     def begin(self, manifest: dict[str, Any]) -> dict[str, Any]:
-        """The stored manifest, which becomes this one if there is none. Their kinds must agree."""
-        stored = self.manifest()
+        """The stored manifest, which becomes this one if nothing is fitted. Kinds must agree."""
+        fitted = self._connection.execute("SELECT 1 FROM fits LIMIT 1").fetchone()
+        stored = self.manifest() if fitted else None
         if not stored:
             self.commit(manifest)
         elif stored["kind"] != manifest["kind"]:

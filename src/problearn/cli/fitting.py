@@ -78,7 +78,7 @@ def _print_leaderboard(result: "problearn.Run", name: str) -> None:
     board = result.leaderboard[result.leaderboard["dataset"] == name]
     pooled = ", pooled" if result.settings.pooling == "group" else ""
     say(
-        f"{dataset.title}: {len(dataset.subjects):,} subjects, "
+        f"{dataset.title}: {len(dataset.subjects):,} subject{'s' * (len(dataset.subjects) > 1)}, "
         f"{result.settings.protocol} protocol{pooled}"
     )
     headings = {

@@ -1,6 +1,8 @@
 """The commands that simulate."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,17 +37,28 @@ def _design(
     min_odds_ratio: Annotated[
         float | None, options.text("X", "The least that a change multiplies the odds by.")
     ] = None,
-) -> "problearn.Design | None":
-    """The named task with the given changes. Changes alone start from Gallistel's task."""
-    from problearn.benchmark.simulation import as_design
-
+) -> Callable[..., "problearn.Design | None"]:
     ends = (
         options.two_numbers("--probability-range", probability_range) if probability_range else ()
     )
     for_task = _given(hazard=hazard, **dict(zip(("low", "high"), ends)))
     for_design = _given(min_run=min_run, max_run=max_run, min_odds_ratio=min_odds_ratio)
+    return partial(_changed_design, task, for_task, for_design)
+
+
+def _changed_design(
+    task: str | None,
+    for_task: dict[str, Any],
+    for_design: dict[str, Any],
+    real: "problearn.Dataset | None" = None,
+) -> "problearn.Design | None":
+    """The named task with the changes. Changes alone start from the real one, or Gallistel's."""
+    from problearn.benchmark.simulation import as_design
+
     if not (task or for_task or for_design):
         return None
+    if real and not task:
+        return problearn.Design(replace(real.task, **for_task), *real.typical_size, **for_design)
     base = as_design(task or "gallistel")
     if base.schedule and (for_task or for_design):
         raise InputError(f"The {task} task has a fixed schedule. Change another task, or none.")
@@ -85,7 +98,7 @@ def simulate(
 
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or give --out another name.")
-    design = design or problearn.TASKS["foucault"]
+    design = design() or problearn.TASKS["foucault"]
     frame = problearn.simulate(
         model,
         replace(design, **_given(sessions=sessions, trials=trials)),
@@ -139,11 +152,14 @@ def recover(
 
     Reports are noisy unless --noise 0 is given, which with the defaults is the paper's set-up.
     """
+    from problearn.benchmark.recovery_plan import chosen_dataset
+
+    run = problearn.load_run(source) if source else None
     with TerminalProgress() as progress:
         result = problearn.recover(
             models,
-            design,
-            source=source,
+            design(run and chosen_dataset(run, dataset)),
+            source=run,
             dataset=dataset,
             subjects=subjects,
             sessions=options.whole_numbers("--sessions", sessions),

@@ -7,6 +7,7 @@ import pandas as pd
 from problearn.analysis import changes
 from problearn.analysis.accuracy import accuracy, calibration
 from problearn.analysis.inference import over_subjects
+from problearn.analysis.inputs import Unavailable
 from problearn.analysis.sessions import example_sessions, session_errors
 from problearn.report import behaviour_figures as figures
 from problearn.report.blocks import Cohort, for_each
@@ -36,6 +37,8 @@ def calibration_and_distortion(cohorts: Sequence[Cohort]) -> Section:
         ideal = cohort.run.ideal_observer(cohort.name)
         table = calibration(cohort.data, ideal)
         r = next(over_subjects(accuracy(cohort.data, ideal)).itertuples())
+        if not r.subjects:
+            raise Unavailable("No subject's reports vary.")
         caption = f"Mean r = {number(r.mean)} over {counted(r.subjects, 'subject')}"
         if r.subjects > 1:
             caption += f" (t = {number(r.t)}, {p_clause(r.p)})"

@@ -62,7 +62,9 @@ def methods_paragraph(run: Run) -> str:
     sentences = [
         f"We fitted {counted(len(run.models), 'model')} to the trial-by-trial probability reports "
         f"in {datasets}, using problearn {run.version} (seed {settings.seed}).",
+        *(f"{data.title}: {data.timing}" for data in run.datasets.values() if data.timing),
         _PROTOCOLS[settings.protocol],
+        *run.notes,
         "For each subject, parameters minimised the mean squared error (MSE) between estimates "
         "and reports; trials without a report updated the model but were not scored.",
         f"The search used {_OPTIMIZERS[settings.optimizer]}.",

@@ -26,7 +26,8 @@ def write_recovery_report(recovery: Recovery) -> Path:
     sessions, trials = sizes.max()
     lead = [
         f"Simulated reports: {counted(recovery.scores['subject'].nunique(), 'subject')} a model, "
-        f"each with {counted(sessions, 'session')} of {counted(trials, 'trial')}"
+        f"{'typically' if recovery.source else 'each'} with "
+        f"{counted(sessions, 'session')} of {counted(trials, 'trial')}"
         + (f", after {recovery.source}. " if recovery.source else ". ")
         + str(recovery.noise)
     ]
