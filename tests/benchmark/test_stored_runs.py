@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pandas as pd
@@ -114,6 +115,31 @@ def test_an_edit_in_a_neighbouring_file_or_a_notebook_cell_counts(source):
     for start, expected in ((0.3, 4), (0.3, 0), (0.2, 4)):
         notebook["START"] = start
         assert fitted(frame, [model], out="notebook") == expected
+
+
+@pytest.mark.parametrize(
+    ("helper", "imports", "use"),
+    [
+        ("knobs.py", "knobs", "getattr(knobs, 'LATE')"),
+        ("lab/knobs.py", "lab.knobs", "lab.knobs.LATE"),
+    ],
+)
+def test_an_edit_counts_however_the_helper_is_reached(helper, imports, use):
+    late = f"outcomes - START * (1 if len(outcomes) < 45 else {use})"
+    model_file(f"import {imports}\n" + dedent(FILTERED).replace("outcomes - START", late))
+    Path(helper).parent.mkdir(exist_ok=True)
+    for value, expected in ((1, 2), (1, 0), (0.9, 2)):
+        Path(helper).write_text(f"LATE = {value}")
+        assert fitted(cohort(subjects=2), "model.py") == expected
+
+
+def test_two_versions_of_a_model_never_meet():
+    model_file(AVERAGER)
+    run(cohort(), "model.py,averager+lag,hmm+lag")
+    model_file(AVERAGER.replace("START = 0.5", "START = 0.4"))
+    with pytest.raises(InputError, match="has changed since the run"):
+        problearn.predict_from("run", "model.py")
+    assert list(run(cohort(), "model.py").models) == ["averager", "hmm+lag"]
 
 
 def test_a_model_that_cannot_be_fingerprinted_is_never_cached_and_the_run_says_so():

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import AVERAGER, FILTERED, Recorder, cohort, model_file, run
 
@@ -240,3 +241,82 @@ def test_overrides_reach_only_the_models_that_they_name():
 def test_a_wrong_name_or_override_is_explained(models, overrides, message):
     with pytest.raises(InputError, match=message):
         resolve(models, overrides=overrides)
+
+
+class Counting(problearn.Model):
+    """Subclasses do something that shows only after many trials, or that a trace cannot see."""
+
+    weight = problearn.Parameter(0.1, 2)
+    after = ("extra",)
+
+    def start(self):
+        self.prior, self.counts, self.trial, self.extra = [1.0, 1.0], [1.0, 1.0], 0, 0.0
+
+    def update(self, outcome):
+        self.trial += 1
+        self.quirk(outcome)
+        self.counts[outcome] += self.weight
+        return self.counts[1] / sum(self.counts)
+
+
+def share_a_list(self, outcome):
+    if self.trial % 1100 == 0:
+        self.counts = self.prior
+
+
+def divide_by_a_tenth(self, outcome):
+    self.extra = (self.trial / 4000) // 0.1
+
+
+def add_numpy_booleans(self, outcome):
+    self.extra = np.bool_(True) + (self.counts[1] > 5)
+
+
+@pytest.mark.parametrize("quirk", [share_a_list, divide_by_a_tenth, add_numpy_booleans])
+def test_a_model_means_what_its_python_means(quirk):
+    model = type("Quirky", (Counting,), {"quirk": quirk})
+    outcomes = np.random.default_rng(0).integers(0, 2, 2300).tolist()
+    plain = model()
+    plain.weight = 0.5
+    plain.start()
+    expected = [(plain.update(outcome), plain.extra) for outcome in outcomes]
+    table = pd.DataFrame({"subject": 1, "session": 1, "outcome": outcomes})
+    found = problearn.predict(model, table, pd.Series({"weight": 0.5}), progress=Recorder())
+    np.testing.assert_allclose(found[["model_estimate", "extra_after"]], np.array(expected, float))
+
+
+def test_randomness_that_starts_late_is_refused():
+    def lapse(self, outcome):
+        if self.trial > 200:
+            self.counts[0] += np.random.default_rng().random()
+
+    with pytest.raises(problearn.InputError, match="Remove any randomness"):
+        run(cohort(), type("Lapsing", (Counting,), {"quirk": lapse}))
+
+
+def test_a_model_written_for_short_sessions_runs_on_them():
+    def look_up(self, outcome):
+        self.extra = range(100)[self.trial]
+
+    assert (
+        run(cohort(), type("Short", (Counting,), {"quirk": look_up}))
+        .scores["test_mse"]
+        .notna()
+        .all()
+    )
+
+
+def test_a_model_picked_from_a_file_can_be_followed_by_a_stage_or_another_model():
+    model_file(AVERAGER)
+    assert list(run(cohort(), "model.py:averager+lag,hmm").models) == ["averager+lag", "hmm"]
+
+
+def test_simulating_refuses_estimates_on_another_scale():
+    model_file(AVERAGER.replace("START = 0.5", "START = 50"))
+    with pytest.raises(problearn.InputError, match="outside 0 to 1"):
+        problearn.simulate("model.py")
+
+
+def test_a_parameter_cannot_take_a_reserved_name():
+    with pytest.raises(problearn.ModelError, match="start, a reserved name"):
+        type("Eager", (problearn.Model,), {"start": problearn.Parameter(0, 1)})

@@ -12,7 +12,7 @@ from problearn.benchmark.folds import assign_folds
 from problearn.benchmark.honesty import first_difference, irreproducible, look_ahead
 from problearn.benchmark.simulation import ReportNoise, respond
 from problearn.data.tasks import TASKS, simulate_task
-from problearn.engine.preparation import prepare, probe_outcomes, probe_values
+from problearn.engine.preparation import LONG_PROBE, prepare, probe_outcomes, probe_values
 from problearn.engine.program import Program
 from problearn.errors import InputError, ModelError
 from problearn.models.catalog import ModelSpec, resolve_one
@@ -69,7 +69,7 @@ def _findings(program: Program) -> Iterator[tuple[str, str, str]]:
     slow = program.slow_because and f"it runs as plain Python, because {program.slow_because}"
     yield "speed", WARNING if slow else PASS, slow
     outcomes = probe_outcomes(120)
-    random, carried = _repeatability(program, outcomes)
+    random, carried = _repeatability(program, probe_outcomes(LONG_PROBE))
     yield "deterministic", FAIL if random else PASS, random
     yield "no state between sessions", FAIL if carried else PASS, carried
     if random or carried:

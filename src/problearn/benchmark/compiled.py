@@ -42,7 +42,10 @@ def compile_model(
     >>> estimates(learning_rate=[0.1, 0.5]).shape
     (2, 3)
     """
-    given = np.asarray(outcomes)
+    try:
+        given = np.asarray(outcomes)
+    except ValueError:
+        raise InputError("The sessions differ in length. Compile each length by itself.") from None
     if given.ndim not in (1, 2) or not given.size or not np.isin(given, (0, 1)).all():
         raise InputError("Give outcomes of 0 or 1, with shape (trials,) or (sessions, trials).")
     chain = resolve_one(model, protocol, overrides)

@@ -7,6 +7,7 @@ from typing import Any
 from problearn.benchmark.entries import Entry
 from problearn.benchmark.results import ModelInfo
 from problearn.data.dataset import Task
+from problearn.engine.fingerprint import link_fingerprints
 from problearn.engine.program import Program, Step
 from problearn.engine.recurrence import Recurrence
 from problearn.models.chain import Chain
@@ -24,6 +25,7 @@ def describe(chain: Chain, entry: Entry) -> dict[str, Any]:
     return {
         "key": entry.key,
         "sha256": entry.contestant.code,
+        "links": link_fingerprints(chain, program),
         "notes": notes,
         "parts": list(chain.parts),
         "summary": chain.links[0].summary,
@@ -64,3 +66,14 @@ def stored_program(name: str, entry: Mapping[str, Any], task: Task) -> Program |
         return None
     steps = tuple(Step(Recurrence.from_json(text), count) for text, count in entry["arithmetic"])
     return Program(name, _parameters(entry), entry["latents"], task, (), steps)
+
+
+def outdated(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> list[str]:
+    """The stored models that were fitted with another version of a fresh model's link."""
+    links = {key: code for entry in fresh.values() for key, code in entry["links"].items()}
+    return [
+        name
+        for name, entry in stored.items()
+        if name not in fresh
+        and any(links.get(key, code) != code for key, code in entry.get("links", {}).items())
+    ]

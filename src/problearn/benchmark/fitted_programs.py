@@ -21,8 +21,9 @@ from problearn.models.chain import Chain
 def fitted_programs(run: Run, dataset: str, models: Models | None) -> list[Program]:
     """The models as the run fitted them to a dataset: all of them, or those named.
 
-    A compiled model is stored whole. One that runs as written is found by name or among `models`,
-    and must not have changed. Opening a run never executes a file that the user did not name.
+    A compiled model is stored whole. One that runs as written is found by name or among `models`.
+    Code that is given must not have changed. Opening a run never executes a file that the user
+    did not name.
     """
     with open_store(run.folder) as store:
         entries = finished_manifest(store, run.folder)["datasets"][dataset]["models"]
@@ -45,7 +46,7 @@ def fitted_programs(run: Run, dataset: str, models: Models | None) -> list[Progr
     task, programs = run.datasets[dataset].task, []
     for name in filter(entries.__contains__, dict.fromkeys([*names, *supplied])):
         entry = entries[name]
-        program = stored_program(name, entry, task)
+        program = None if name in supplied else stored_program(name, entry, task)
         programs.append(program or _from_code(run, name, supplied.get(name), entry, task))
     return programs
 
@@ -56,9 +57,10 @@ def _from_code(
     try:
         chain = chain or resolve(name, run.settings.protocol)[0]
     except InputError:
+        others = ", ".join(other for other in run.models if other != name)
         raise InputError(
             f"{name} runs as written, so the run does not hold it. Name its file among the "
-            f"models, or name only the others: {', '.join(run.models)}."
+            f"models{others and f', or name only the others: {others}'}."
         ) from None
     links = tuple(replace(link, settings=own) for link, own in zip(chain.links, entry["settings"]))
     program = replace(

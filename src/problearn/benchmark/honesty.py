@@ -1,12 +1,14 @@
 """The tests that a model must pass before it may compete."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from problearn.engine.preparation import probe_outcomes, probe_values
+from problearn.engine.preparation import LONG_PROBE, probe_outcomes, probe_values
 from problearn.engine.program import Program
 from problearn.errors import ModelError
 
-_SETS, _MOST_TRIALS = 4, 1000
+_SETS = 4
 
 
 def first_difference(one: np.ndarray, other: np.ndarray) -> int | None:
@@ -43,12 +45,18 @@ def refuse_if_unfair(program: Program, session: np.ndarray) -> None:
 
     Compiled links can do neither, since they are arithmetic on one trial at a time.
     """
-    for outcomes in (probe_outcomes(48), session[:_MOST_TRIALS]) if program.written else ():
-        if how := irreproducible(program, outcomes):
-            raise ModelError(
-                f"The model {program.name} cannot be fitted: {how}. Remove any randomness, and "
-                "keep state in attributes of self that are set afresh for each session."
-            )
+    if not program.written:
+        return
+    sessions = probe_outcomes(48), session[:LONG_PROBE]
+    repeats = [irreproducible(program, outcomes) for outcomes in sessions]
+    with suppress(ModelError):  # A model may be written for short sessions only.
+        repeats.append(irreproducible(program, probe_outcomes(LONG_PROBE)))
+    if how := next(filter(None, repeats), ""):
+        raise ModelError(
+            f"The model {program.name} cannot be fitted: {how}. Remove any randomness, and "
+            "keep state in attributes of self that are set afresh for each session."
+        )
+    for outcomes in sessions:
         if how := look_ahead(program, outcomes):
             raise ModelError(
                 f"The model {program.name} looks ahead: {how}. An estimate may depend on its own "

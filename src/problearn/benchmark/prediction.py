@@ -52,7 +52,7 @@ def predict(
     """
     progress = progress or Progress()
     chain = resolve_one(model, protocol, overrides)
-    values = chain.values(parameters or {})
+    values = chain.values({} if parameters is None else parameters)
     for (name, parameter), value in zip(chain.parameters.items(), values[:, 0]):
         if not parameter.low <= value <= parameter.high:
             progress.notice(f"{name} = {value} lies outside {parameter.low} to {parameter.high}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from problearn.benchmark import pooling as group_priors
 from problearn.benchmark.cohorts import Cohort, stored_dataset
-from problearn.benchmark.descriptions import describe
+from problearn.benchmark.descriptions import describe, outdated
 from problearn.benchmark.entries import Contestant, Entry, contestants
 from problearn.benchmark.executors import workers
 from problearn.benchmark.folder import RUN_FILES, claimed, default_folder, write_tables
@@ -109,7 +109,7 @@ def run(
         records = _compatible_records(store, folder, settings, chains)
         entries = _entries(store, records, cohorts, ready, settings)
         fit_missing(store, pool, settings, entries, progress)
-        manifest = _finish(store, records, settings, entries, chains)
+        manifest = _finish(store, records, settings, entries, chains, progress)
         result = assembled(
             folder, {each.cohort.dataset.name: each.cohort.dataset for each in entries}
         )
@@ -208,6 +208,7 @@ def _finish(
     settings: Settings,
     entries: Sequence[Entry],
     chains: Sequence[Chain],
+    progress: Progress,
 ) -> dict[str, Any]:
     """Make the new results the run's, all at once."""
     stored = {digest for record in records.values() for digest in record["subjects"].values()}
@@ -218,10 +219,14 @@ def _finish(
         models = {
             chain.name: describe(chain, own[chain.name]) for chain in chains if chain.name in own
         }
-        updated[name] = {
-            **cohort.record(),
-            "models": records.get(name, {}).get("models", {}) | models,
-        }
+        every = records.get(name, {}).get("models", {}) | models
+        for model in outdated(every, models):
+            del every[model]
+            progress.notice(
+                f"{model} leaves the tables of {name}, as a part of it has been edited since it "
+                "was fitted. Name it in --models to fit it again."
+            )
+        updated[name] = {**cohort.record(), "models": every}
     manifest = _manifest(settings, updated)
     store.commit(manifest, chained.from_iterable(each.rows(stored) for each in cohorts.values()))
     return manifest

@@ -84,7 +84,9 @@ def simulate(
     """
     design, overrides = as_design(task), overrides or Overrides()
     chain = resolve_one(
-        model, protocol, replace(overrides, fix={**overrides.fix, **(parameters or {})})
+        model,
+        protocol,
+        replace(overrides, fix={**overrides.fix, **dict(() if parameters is None else parameters)}),
     )
     trials = simulate_task(design, subjects, seed)
     dataset, values = respond(
@@ -118,14 +120,14 @@ def respond(
                 for name, each in program.parameters.items()
             ]
         estimates = program.over(trials, values)[0]
-        invalid = ~np.logical_and.reduceat(np.isfinite(estimates), offsets[:-1])
+        invalid = ~np.logical_and.reduceat(abs(estimates - 0.5) <= 0.5 + 1e-9, offsets[:-1])
         if not invalid.any():
             break
     else:
         tried = dict(zip(program.parameters, values[:, invalid.argmax()].tolist()))
         raise InputError(
-            f"{program.name} gives an invalid trajectory at {tried}, and at every other draw. "
-            "Give other values with --param, or other ranges with --bounds."
+            f"{program.name} gives an invalid trajectory, or estimates outside 0 to 1, at {tried} "
+            "and at every other draw. Correct the model, or give --param or --bounds."
         )
 
     reported = np.ones(len(estimates), bool) if reported is None else reported

@@ -15,6 +15,7 @@ import numpy as np
 from problearn.engine.reach import BASES, code_objects, is_own, referents
 from problearn.engine.symbols import Symbol
 from problearn.models.declaration import Parameter, Published, Setting
+from problearn.models.mistakes import location
 
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range, slice, enum.Enum)
 _PACKAGING = ("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__")
@@ -82,7 +83,9 @@ class Reader:
         if isinstance(value, types.CodeType):
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, types.ModuleType):
-            return []  # The members that are used are among the function's referents.
+            # Any member may be reached through getattr, or wherever the module is handed.
+            names = sorted(key for key in vars(value) if self.strict and not key.startswith("__"))
+            return [(key, vars(value)[key]) for key in names]
         if isinstance(value, functools.partial):
             return [value.func, value.args, value.keywords]
         if isinstance(value, property):
@@ -104,12 +107,13 @@ class Reader:
         if any(value is base for base in BASES):
             return (value.__name__,)
         if isinstance(value, np.ufunc):
-            return ("ufunc", value.__name__)
+            # np.frompyfunc marks its results so, and hides the function that they wrap.
+            return None if value.__name__.endswith("(vectorized)") else ("ufunc", value.__name__)
         is_module = isinstance(value, types.ModuleType)
         home = value if is_module else sys.modules.get(getattr(value, "__module__", None) or "")
         if home is None or home.__name__ == "__main__":
             return None
-        if is_own(getattr(home, "__file__", None), home.__name__, self.package):
+        if is_own(location(home), home.__name__, self.package):
             return None
         names = [""] if is_module else [key for key, item in vars(home).items() if item is value]
         version = getattr(sys.modules.get(home.__name__.partition(".")[0]), "__version__", "")

@@ -113,7 +113,7 @@ def _real(model: Any, result: Any, shape: tuple[int, ...], names: list[str]) -> 
     else:
         method, wanted = model.update, "one number on every trial"
     code = method.__code__
-    exported = f", and {', '.join(names)} must be like it" if names else ""
+    exported = f", and {', '.join(names)} must be like it, not a list or None" if names else ""
     raise ModelError(
         f"The model {model.name} must return {wanted}{exported}. See {code.co_name}() at "
         f"line {code.co_firstlineno} of {code.co_filename}; is a return missing?"

@@ -9,6 +9,7 @@ from problearn.engine.interpreter import run_link
 from problearn.engine.program import Program, Step
 from problearn.engine.symbols import NotCompilable
 from problearn.engine.tracing import trace
+from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
 from problearn.models.declaration import SessionModel, Stage
 from problearn.models.mistakes import explain
@@ -16,6 +17,8 @@ from problearn.models.parameter import Parameter
 from problearn.models.stages.delay import Delay
 
 _PROBE_TRIALS, _PROBE_SETS = 60, 3
+#: Long enough for counters, saturation and rare events to show.
+LONG_PROBE = 1000
 
 
 def prepare(chain: Chain, task: Task) -> Program:
@@ -40,7 +43,7 @@ def prepare(chain: Chain, task: Task) -> Program:
 
 def probe_outcomes(trials: int, seed: int = 0) -> np.ndarray:
     """Outcomes with streaks and reversals, to exercise a model."""
-    probability = np.resize(np.repeat([0.5, 0.9, 0.1, 0.7], 15), trials)
+    probability = np.resize(np.repeat([0.5, 0.9, 0.1, 0.7] * 3 + [1] * 4 + [0] * 4, 15), trials)
     return (np.random.default_rng(seed).random(trials) < probability).astype(float)
 
 
@@ -55,7 +58,10 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
 
 
 def _compile(link: Link, task: Task) -> Step:
-    outcomes, values = probe_outcomes(_PROBE_TRIALS), probe_values(link.parameters)
+    # The tests hold the built-in models to their Python, so a glance at them will do.
+    thorough = not link.declaration.__module__.startswith("problearn.")
+    outcomes = probe_outcomes(LONG_PROBE if thorough else _PROBE_TRIALS)
+    values = probe_values(link.parameters)
     # A stage is probed behind a link that hands on the previous outcome.
     staged = issubclass(link.declaration, Stage)
     beliefs = np.tile(np.r_[0.5, outcomes[:-1]], (_PROBE_SETS, 1)) if staged else None
@@ -63,27 +69,42 @@ def _compile(link: Link, task: Task) -> Step:
     if issubclass(link.declaration, SessionModel):
         if link.declaration.vectorized:
             raise NotCompilable("")
-        run_link(link, task, outcomes, values, True)
+        run_link(link, task, outcomes[:_PROBE_TRIALS], values, True)
         raise NotCompilable("it is a function of a whole session")
 
     def as_written(values: np.ndarray) -> np.ndarray:
-        return run_link(link, task, outcomes, values, True, beliefs)[0]
+        outputs = run_link(link, task, outcomes, values, True, beliefs)
+        return np.array(outputs if thorough else outputs[:1])
 
-    expected = as_written(values)
-    if not np.array_equal(as_written(values[:, ::-1])[::-1], expected, equal_nan=True):
+    try:
+        expected = as_written(values)
+    except ModelError:
+        # Raises the error again unless it takes a long session, as with a fixed-size history.
+        run_link(link, task, outcomes[:_PROBE_TRIALS], values, True, beliefs)
+        raise NotCompilable(f"it cannot be checked on {len(outcomes):,} trials") from None
+    if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
         raise NotCompilable("it is random, or keeps state outside its attributes")
     try:
         step = Step(trace(link, task), len(link.parameters))
-    except Exception as error:
+    except NotCompilable as error:
         raise NotCompilable(explain(error).removeprefix("NotCompilable: ")) from None
+    except Exception as error:
+        cause = f"one of its steps needs an actual number; the compiler got {explain(error)}"
+        raise NotCompilable(cause) from None
 
     front = (Step(trace(Link.of(Delay), task), 0),) if staged else ()
     program = Program("", link.parameters, (), task, (), (*front, step))
-    found = program.session(outcomes, values)[0]
+    found = program.session(outcomes, values, latents=thorough)
+    # Behind a link, that link's estimate comes second.
+    found = np.delete(found, 1, axis=0) if staged and thorough else found
     differs = np.isfinite(expected) & ~np.isclose(found, expected, rtol=1e-7, atol=1e-7)
     if differs.any():
         # Rounding may explain a difference, but only once a nudge to the parameters does too.
-        steady = np.isclose(as_written(values * (1 + 1e-13)), expected, rtol=0, atol=1e-9)
-        if (differs & np.logical_and.accumulate(steady, axis=1)).any():
-            raise NotCompilable("it keeps state that start() does not set as numbers")
+        steady = np.isclose(as_written(values * (1 + 1e-13)), expected, rtol=1e-9, atol=1e-9)
+        steady = np.logical_and.accumulate(steady[0], axis=1) & steady
+        if (differs := differs & steady).any():
+            raise NotCompilable(
+                f"compiled, it differs from its Python on trial {differs.nonzero()[2].min() + 1}; "
+                "keep its state in floats that start() sets"
+            )
     return step

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from problearn.models.declaration import Declaration, Model, SessionModel, Stage
-from problearn.models.mistakes import is_library
+from problearn.models.mistakes import is_library, location
 
 BASES = (object, Declaration, Model, SessionModel, Stage)
 
@@ -47,7 +47,7 @@ def referents(function: types.FunctionType, package: str) -> dict[str, Any]:
         module = found[name]
         if not isinstance(module, types.ModuleType) or module in opened:
             continue
-        if is_own(getattr(module, "__file__", None), module.__name__, package):
+        if is_own(location(module), module.__name__, package):
             opened.add(module)
             for member in sorted(attributes):
                 if hasattr(module, member):

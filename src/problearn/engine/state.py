@@ -2,7 +2,7 @@
 
 import dis
 import types
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 from numbers import Real
@@ -54,6 +54,30 @@ def replaced(graph: Graph, value: Any, symbols: dict[Place, Symbol], place: Plac
     if isinstance(value, deque):
         return deque(contents.values(), value.maxlen)
     return getattr(value, "_make", type(value))(contents.values())
+
+
+def containers(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each list, dictionary or array in the attributes, with the attribute's name."""
+    if name and isinstance(value, list | dict | deque | np.ndarray):
+        yield name, value
+    for key, item in () if isinstance(value, np.ndarray) else _items(value) or ():
+        yield from containers(item, name or key)
+
+
+def sharing(attributes: dict[str, Any]) -> set[str]:
+    """The attributes that hold a container, or a view of one, that is also held elsewhere."""
+    holders = defaultdict(list)
+    for name, value in containers(attributes):
+        base = getattr(value, "base", None)
+        holders[id(value if base is None else base)].append(name)
+    return {name for names in holders.values() if len(names) > 1 for name in names}
+
+
+def snapshot(container: Any) -> list[object]:
+    """Equal before and after an update, unless that wrote into the container."""
+    return [
+        value.index if isinstance(value, Symbol) else repr(value) for _, value in _leaves(container)
+    ]
 
 
 def surroundings(model: Any, attributes: dict[str, Any]) -> dict[str, list[object]]:

@@ -94,6 +94,9 @@ class Symbol:
         return _operator("power")(self, exponent)
 
     def __floordiv__(self, other: Any) -> Symbol:
+        if isinstance(other, float) and not (other * 1024).is_integer():
+            # In Python 0.5 // 0.1 is 4, since 0.1 is stored a little too large.
+            raise NotCompilable(f"it uses // or % with {other}; math.floor(x / {other}) compiles")
         return (self / other).__floor__()
 
     def __mod__(self, other: Any) -> Symbol:
@@ -119,7 +122,10 @@ class Symbol:
         return self.graph.decide(self)
 
     def __float__(self) -> NoReturn:
-        raise NotCompilable("it passes a value that changes to a function outside plain arithmetic")
+        raise NotCompilable("it passes a value that changes to float() or to a library's function")
+
+    def __round__(self, digits: int = 0) -> NoReturn:
+        raise NotCompilable("it rounds a value that changes; math.floor(x + 0.5) compiles")
 
     def __index__(self) -> NoReturn:
         raise NotCompilable("it uses a value that changes as a whole number or an index")

@@ -13,10 +13,13 @@ from problearn.engine.recurrence import Recurrence
 from problearn.engine.stand_ins import symbolic_math
 from problearn.engine.state import (
     Place,
+    containers,
     looks_for_attributes,
     numbers,
     refuse_except_clauses,
     replaced,
+    sharing,
+    snapshot,
     surroundings,
 )
 from problearn.engine.symbols import LEAVES, Graph, NotCompilable, Symbol
@@ -39,10 +42,14 @@ def trace(link: Link, task: Task) -> Recurrence:
     refuse_except_clauses(functions)
     reflective = looks_for_attributes(functions)
     carried: list[Place] = []
+    shared: set[str] = set()
+    written: set[str] = set()
     with symbolic_math(functions):
         while True:
             graph = Graph()
-            results = _all_paths(graph, partial(_one_trial, link, task, graph, carried, reflective))
+            results = _all_paths(
+                graph, partial(_one_trial, link, task, graph, carried, reflective, shared, written)
+            )
             places = [key[1] for key in results if key[0] == "given"]
             changed = [
                 place
@@ -53,14 +60,26 @@ def trace(link: Link, task: Task) -> Recurrence:
             if not changed:
                 break
             carried += changed
+    if both := shared & written:
+        raise NotCompilable(
+            f"it writes into self.{min(both)}, a list or array that has a second name; use .copy()"
+        )
     initial, following = ([results[when, place] for place in carried] for when in ("first", "next"))
     outputs = [symbol for key, symbol in results.items() if key[0] == "output"]
     return Recurrence.of(graph, initial, following, outputs)
 
 
 def _one_trial(
-    link: Link, task: Task, graph: Graph, carried: list[Place], reflective: bool, outcome: int
+    link: Link,
+    task: Task,
+    graph: Graph,
+    carried: list[Place],
+    reflective: bool,
+    shared: set[str],
+    written: set[str],
+    outcome: int,
 ) -> dict[Place, Symbol]:
+    """Adds to `shared` and `written` the attributes whose containers it sees so used."""
     model = link.create((graph.add("parameter", i) for i in range(len(link.parameters))), task)
     # A class attribute such as ``count = 0`` becomes state if an update assigns to it.
     defaults = link.declaration.declared((Real, type(None), str, list, tuple, dict, np.ndarray))
@@ -68,14 +87,18 @@ def _one_trial(
     vars(model).update(replaced(graph, inherited, {}) | vars(model))
     model.start()
     first = numbers(vars(model))
+    shared |= sharing(vars(model))
     state = {place: graph.add("state", slot) for slot, place in enumerate(carried)}
     vars(model).update(replaced(graph, vars(model), state))
     given, names, before = first | state, list(vars(model)), surroundings(model, vars(model))
 
     belief = [graph.add("input", 0)] if isinstance(model, Stage) else []
+    held = [(name, each, snapshot(each)) for name, each in containers(vars(model))]
     estimate = model.update(*belief, outcome)
 
     kept = {name: getattr(model, name) for name in names}
+    shared |= sharing(kept)
+    written |= {name for name, each, was in held if snapshot(each) != was}
     following, after = numbers(kept), surroundings(model, kept)
     changed = [f"self.{place[0]}" for place in following.keys() ^ first.keys()]
     changed += [name for name in before | after if before.get(name) != after.get(name)]

@@ -129,7 +129,8 @@ def _file_and_name(text: str) -> tuple[Path, str]:
 def _is_file(part: object, existing: bool = False) -> bool:
     if not isinstance(part, str) or not (part.endswith(".py") or ".py:" in part):
         return False
-    return not existing or _file_and_name(part)[0].is_file()
+    path, name = _file_and_name(part)
+    return not existing or (path.is_file() and not {",", "+"} & set(name))
 
 
 def _only_stages(found: list[type[Declaration]] | None) -> bool:

@@ -61,6 +61,9 @@ class Declaration:
     task: Task
 
     def __init_subclass__(cls) -> None:
+        for name in cls.declared(Declared):
+            if name in (*vars(Declaration), "task", "start", "update", "estimates", "latents"):
+                raise ModelError(f"{cls.__name__} declares {name}, a reserved name. Rename it.")
         if "name" not in vars(cls):
             words = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
             cls.name = re.sub(words, "_", cls.__name__).lower()

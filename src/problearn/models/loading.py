@@ -6,7 +6,7 @@ import types
 from pathlib import Path
 
 from problearn.errors import InputError, ModelError
-from problearn.models.mistakes import explain, is_library
+from problearn.models.mistakes import explain, is_library, location
 
 
 def run_file(path: Path) -> types.ModuleType:
@@ -21,17 +21,21 @@ def run_file(path: Path) -> types.ModuleType:
     module.__file__ = str(path)
     imported, dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.modules[module.__name__], sys.dont_write_bytecode = module, True
+    searched = list(sys.path)
     sys.path.append(str(path.parent))
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except Exception as error:
         raise ModelError(f"{path.name} does not load: {explain(error)}") from None
     finally:
-        sys.path.remove(str(path.parent))
+        folders = {str(path.parent), *(set(sys.path) - set(searched))}
+        files = {name: location(sys.modules[name]) for name in set(sys.modules) - imported}
+        sys.path[:] = searched + [
+            each for each in sys.path if each not in searched and is_library(each)
+        ]
         sys.dont_write_bytecode = dont_write_bytecode
-        for name in set(sys.modules) - imported:
-            file = getattr(sys.modules[name], "__file__", None) or ""
-            neighbour = Path(file).is_relative_to(path.parent) and not is_library(file)
+        for name, file in files.items():
+            neighbour = any(map(Path(file).is_relative_to, folders)) and not is_library(file)
             if neighbour and name.partition(".")[0] != "problearn":
                 del sys.modules[name]
     return module

@@ -17,6 +17,12 @@ def is_library(filename: str) -> bool:
     return filename.startswith((*_LIBRARIES, "<frozen")) or "site-packages" in Path(filename).parts
 
 
+def location(module: object) -> str:
+    """A module's file, or its folder if it is a package without ``__init__.py``."""
+    attributes = getattr(module, "__dict__", {})
+    return attributes.get("__file__") or next(iter(attributes.get("__path__") or ()), "")
+
+
 def explain(error: BaseException) -> str:
     """The error's cause, and the innermost line of the user's own code that led to it."""
     if isinstance(error, SyntaxError):
