@@ -174,6 +174,13 @@ def test_an_analysis_without_its_inputs_says_so(case, tmp_path, monkeypatch):
     assert not re.search(r"\b(nan|None)\b", text)
 
 
+def test_the_methods_and_the_curves_count_only_the_subjects_compared():
+    data = make_dataset(lengths=(400,) * 4)
+    run = make_run(data, failed={next(iter(MODELS)): [data.subjects[0]]})
+    assert "6 subjects, of whom 5 were compared" in methods_paragraph(run)
+    assert set(problearn.update_weights(run, data.name)["subjects"]) == {5}
+
+
 def test_the_methods_follow_the_settings():
     run = make_run(make_dataset())
     usual = methods_paragraph(run)

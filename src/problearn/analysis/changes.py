@@ -70,9 +70,10 @@ def _windows(data: Dataset) -> list[_Windows]:
 def _sources(
     run: Run, data: Dataset, models: Sequence[str] | None
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """The reports, then each model's held-out estimates on the trials that have a report."""
-    yield REPORTS, data.estimate
-    missing = np.isnan(data.estimate)
+    """The ranked subjects' reports, then each model's held-out estimates on those trials."""
+    excluded = pd.Index(data.subjects).isin(run.excluded(data.name))
+    missing = np.isnan(data.estimate) | np.repeat(excluded, np.diff(data.subject_trial_offsets))
+    yield REPORTS, np.where(missing, np.nan, data.estimate)
     for model in ranked_errors(run, data.name).columns if models is None else models:
         yield model, np.where(missing, np.nan, run.predictions(data.name, model))
 

@@ -69,6 +69,8 @@ class ModelInfo:
         Whether the learner can change its pace with the evidence; None if it does not say.
     parameters
         With the bounds that the run used, fixed parameters included.
+    changes
+        How the run's overrides altered it, in words; empty if they did not.
     """
 
     name: str
@@ -79,6 +81,7 @@ class ModelInfo:
     family: str
     tracks_volatility: bool | None
     parameters: Mapping[str, Parameter]
+    changes: str = ""
 
     @property
     def free_parameters(self) -> int:

@@ -85,6 +85,7 @@ def scale_estimates(rows: Rows, options: TableOptions) -> None:
     np.clip(estimate, 0, 1, out=estimate)
     if options.estimates_for == "zero":
         np.subtract(1, estimate, out=estimate)
+        rows.notes.append("Reports are for outcome 0, so each is replaced by 1 minus itself.")
 
 
 def _refuse_probabilities(rows: Rows, low: float, high: float) -> None:

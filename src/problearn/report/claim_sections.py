@@ -68,9 +68,10 @@ def _volatility_blocks(run: Run) -> Iterator[Block]:
         f"Volatile: {listed(sides['volatile'])}. Stable: {listed(sides['stable'])}. The advantage "
         "is the mixture's held-out MSE less the HMM's, as a share of their mean. Besides all "
         "trials, it is given for as many of each subject's earliest trials as a first session "
-        "has. The longer span matches experience, over several short sessions or one long one. "
-        "The shorter also matches the place in the session, but a stable task has barely changed "
-        "by then. Parameters come from the subject's other folds, later ones included."
+        "has. Where those lengths differ, the longer matches experience, over several short "
+        "sessions or one long one, and the shorter also matches the place in the session, though a "
+        "stable task has barely changed by then. "
+        "Parameters come from the subject's other folds, later ones included."
     )
     yield Note(
         "Volatility is confounded with procedure. Datasets also differ in their subjects, session "

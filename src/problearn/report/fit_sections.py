@@ -52,6 +52,11 @@ def parameters(cohorts: Sequence[Cohort]) -> Section:
         "Split-half reliability compares fits to separate halves: where it is low, do not "
         "interpret differences between subjects."
     )
+    if cohorts[0].run.settings.pooling != "none":
+        introduction += (
+            " These fits are pooled, which draws them toward the group and off the bounds. Check "
+            "bounds and reliability in a run without pooling."
+        )
     return Section("Fitted parameters", [introduction, *for_each(cohorts, build)])
 
 
@@ -98,9 +103,12 @@ def failures(cohorts: Sequence[Cohort]) -> Section:
             )
             yield Note(f"In {cohort.title}, {len(failed):,} of the {total} failed: {counts}.")
             yield cohort.table("failed_fits", "failed fits", failed, headings, folded=True)
+        fitted = list(scores.loc[here, "model"].unique())
+        if absent := [model for model in cohort.run.models if model not in fitted]:
+            yield Note(f"Not fitted to {cohort.title}: {listed(absent)}.")
         for noun, everyone, ranked in (
             ("Subjects", cohort.data.subjects, cohort.errors.index),
-            ("Models", tuple(cohort.run.models), cohort.errors.columns),
+            ("Models", tuple(fitted), cohort.errors.columns),
         ):
             if len(out := pd.Index(everyone).difference(ranked, sort=False)):
                 yield Note(

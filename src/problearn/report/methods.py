@@ -12,8 +12,8 @@ from problearn.report.page import Section, Table
 _PROTOCOLS = {
     "standard": "Under the standard protocol, every model gave its estimate after each outcome.",
     "published": (
-        "Under the published protocol, the models' equations, timing and bounds and the alignment "
-        "of the data were those of Chung & Meyniel."
+        "Under the published protocol, those models and datasets that are in Chung & Meyniel had "
+        "the equations, timing, bounds and alignment of their code."
     ),
 }
 _OPTIMIZERS = {
@@ -50,26 +50,38 @@ def _subjects_in_blocks(run: Run, dataset: str) -> int:
     return int(np.logical_or.reduceat(lowest < highest, data.subject_offsets[:-1]).sum())
 
 
+def _described(run: Run, dataset: str) -> str:
+    data = run.datasets[dataset]
+    facts = [counted(len(data.subjects), "subject")]
+    if excluded := run.excluded(dataset):
+        facts[0] += f", of whom {len(data.subjects) - len(excluded):,} were compared"
+    if (models := (run.leaderboard["dataset"] == dataset).sum()) < len(run.models):
+        facts.append(f"{models} of the models")
+    return f"{data.title} ({'; '.join(filter(None, [*facts, data.citation]))})"
+
+
 def methods_paragraph(run: Run) -> str:
     """What was done in a run, in the past tense and with citations."""
     settings = run.settings
-    datasets = listed(
-        f"{data.title} ({counted(len(data.subjects), 'subject')}"
-        + (f"; {data.citation})" if data.citation else ")")
-        for data in run.datasets.values()
-    )
+    datasets = listed(_described(run, name) for name in run.datasets)
     folds = _FOLDS.get(settings.folds, f"over up to {settings.folds} folds a subject")
     sentences = [
         f"We fitted {counted(len(run.models), 'model')} to the trial-by-trial probability reports "
         f"in {datasets}, using problearn {run.version} (seed {settings.seed}).",
         *(f"{data.title}: {data.timing}" for data in run.datasets.values() if data.timing),
         _PROTOCOLS[settings.protocol],
-        *run.notes,
-        "For each subject, parameters minimised the mean squared error (MSE) between estimates "
-        "and reports; trials without a report updated the model but were not scored.",
-        f"The search used {_OPTIMIZERS[settings.optimizer]}.",
-        f"Models were cross-validated within subjects, {folds}.",
+        *(
+            f"In {model.name}, these were not as declared: {model.changes}."
+            for model in run.models.values()
+            if model.changes
+        ),
+        "Models were scored by the mean squared error (MSE) between estimates and reports; trials "
+        "without a report updated the model but were not scored.",
     ]
+    if any(run.free_parameters.values()):
+        search = _OPTIMIZERS[settings.optimizer]
+        sentences.append(f"Each subject's parameters minimised it. The search used {search}.")
+    sentences.append(f"Models were cross-validated within subjects, {folds}.")
     if blocked := sum(_subjects_in_blocks(run, name) for name in run.datasets):
         sentences.append(
             f"For {counted(blocked, 'subject')}, the folds were instead contiguous blocks of "
