@@ -129,17 +129,44 @@ def test_an_edit_counts_however_the_helper_is_reached(helper, imports, use):
     model_file(f"import {imports}\n" + dedent(FILTERED).replace("outcomes - START", late))
     Path(helper).parent.mkdir(exist_ok=True)
     for value, expected in ((1, 2), (1, 0), (0.9, 2)):
-        Path(helper).write_text(f"LATE = {value}")
+        Path(helper).write_text(f"import random\nUNUSED = random.Random()\nLATE = {value}")
         assert fitted(cohort(subjects=2), "model.py") == expected
 
 
-def test_two_versions_of_a_model_never_meet():
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("START = 0.5", "START = 0.4"),
+        ("0.9, log", "0.8, log"),
+        ("share * (new", "float(share) / 2 * (new"),
+    ],
+)
+def test_two_versions_of_a_model_never_meet(edit):
     model_file(AVERAGER)
     run(cohort(), "model.py,averager+lag,hmm+lag")
-    model_file(AVERAGER.replace("START = 0.5", "START = 0.4"))
+    assert len(run(cohort(), "model.py").models) == 3
+    model_file(AVERAGER.replace(*edit))
+    assert list(run(cohort(), "model.py", jobs=1).models) == ["averager", "hmm+lag"]
+    model_file(AVERAGER.replace("START = 0.5", "START = 0.3"))
     with pytest.raises(InputError, match="has changed since the run"):
         problearn.predict_from("run", "model.py")
-    assert list(run(cohort(), "model.py").models) == ["averager", "hmm+lag"]
+
+
+def test_a_recovery_study_may_grow_and_not_shrink():
+    def study(models, **options):
+        return problearn.recover(models, **{"subjects": 2, "trials": 30, "out": "r"} | options)
+
+    study("hmm,delta_rule")
+    for models, options in [("hmm", {}), ("hmm,delta_rule", {"trials": 40})]:
+        with pytest.raises(InputError, match="that this one lacks"):
+            study(models, **options)
+    assert len(study("hmm,delta_rule,constant", trials=[30, 40]).scores) == 2 * 2 * 3 * 3
+
+
+def test_another_commands_report_is_not_replaced():
+    problearn.write_learning_rates_report(problearn.learning_rates(2), "run")
+    with pytest.raises(InputError, match="another --out"):
+        run(cohort(), "hmm")
 
 
 def test_a_model_that_cannot_be_fingerprinted_is_never_cached_and_the_run_says_so():

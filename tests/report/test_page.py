@@ -41,7 +41,9 @@ def test_only_its_own_unedited_stale_files_are_removed(tmp_path):
     assert names == {"a.png", "a.pdf", "a.csv", "b.pdf", "mine.png"}
 
 
-@pytest.mark.parametrize("name", ["report.html", "figures/a.csv", "figures", folder.MANIFEST])
+@pytest.mark.parametrize(
+    "name", ["report.html", "figures/a.csv", "figures", folder.REPORT_MANIFEST]
+)
 def test_a_foreign_file_in_the_way_stops_everything(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
@@ -53,7 +55,7 @@ def test_a_foreign_file_in_the_way_stops_everything(tmp_path, name):
 def test_a_manifest_cannot_reach_outside_the_figures(tmp_path):
     (tmp_path / "scores.csv").write_text("kept")
     listed = dict.fromkeys(["scores.csv", "figures/../scores.csv"], (folder._digest(b"kept"),))
-    (tmp_path / folder.MANIFEST).write_text(json.dumps({"problearn_report_files": listed}))
+    (tmp_path / folder.REPORT_MANIFEST).write_text(json.dumps({"problearn_report_files": listed}))
     write(tmp_path, "a")
     assert (tmp_path / "scores.csv").read_text() == "kept"
 

@@ -18,14 +18,13 @@ def describe(chain: Chain, entry: Entry) -> dict[str, Any]:
     """What the manifest says of a model on one dataset."""
     program, notes = entry.program, list(entry.contestant.notes)
     if chain.overrides:
-        changes = ", ".join(f"{name} {value}" for name, value in chain.overrides.items())
-        notes.append(f"{chain.name} differs from its declaration: {changes}.")
+        notes.append(f"{chain.name} differs from its declaration: {_in_words(chain.overrides)}.")
     learner = chain.links[0].declaration
     citations = (link.declaration.citation for link in chain.links)
     return {
         "key": entry.key,
         "sha256": entry.contestant.code,
-        "links": link_fingerprints(chain, program),
+        "links": link_fingerprints(chain),
         "notes": notes,
         "parts": list(chain.parts),
         "summary": chain.links[0].summary,
@@ -46,6 +45,10 @@ def _parameters(entry: Mapping[str, Any]) -> dict[str, Parameter]:
     return {name: Parameter(**fields) for name, fields in entry["parameters"].items()}
 
 
+def _in_words(overrides: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in overrides.items())
+
+
 def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
     learner, *stages = entry["parts"]
     return ModelInfo(
@@ -57,6 +60,7 @@ def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
         entry["family"],
         entry["tracks_volatility"],
         _parameters(entry),
+        _in_words(entry["overrides"]),
     )
 
 

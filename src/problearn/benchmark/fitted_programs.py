@@ -10,7 +10,7 @@ from problearn.benchmark.results import Run
 from problearn.benchmark.store import open_store
 from problearn.data.dataset import Task
 from problearn.engine.contents import NoFingerprint
-from problearn.engine.fingerprint import fingerprint
+from problearn.engine.fingerprint import fingerprint, link_fingerprints
 from problearn.engine.preparation import prepare
 from problearn.engine.program import Program
 from problearn.errors import InputError
@@ -57,19 +57,21 @@ def _from_code(
     try:
         chain = chain or resolve(name, run.settings.protocol)[0]
     except InputError:
-        others = ", ".join(other for other in run.models if other != name)
         raise InputError(
             f"{name} runs as written, so the run does not hold it. Name its file among the "
-            f"models{others and f', or name only the others: {others}'}."
+            f"models, or name only compiled ones."
         ) from None
     links = tuple(replace(link, settings=own) for link, own in zip(chain.links, entry["settings"]))
     program = replace(
         prepare(replace(chain, links=links), task), parameters=run.models[name].parameters
     )
-    try:
-        changed = entry["sha256"] not in (None, fingerprint(program))
-    except NoFingerprint:
-        changed = entry["sha256"] is not None
+    if entry["sha256"] is None:
+        changed = entry.get("links") not in (None, link_fingerprints(chain))
+    else:
+        try:
+            changed = entry["sha256"] != fingerprint(program)
+        except NoFingerprint:
+            changed = True
     if changed:
         raise InputError(
             f"{name} has changed since the run in {run.folder} fitted it. Repeat the run, which "

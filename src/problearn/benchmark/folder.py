@@ -17,7 +17,7 @@ from problearn.text import file_stem, write_csv
 
 RUNS = Path("problearn-runs")
 TABLES = ("scores", "parameters", "leaderboard")
-SUMMARY = "run.json"
+SUMMARY, REPORT_MANIFEST = "run.json", "report-files.json"
 RUN_FILES = (SUMMARY, *(f"{name}.csv" for name in TABLES))
 
 
@@ -32,7 +32,7 @@ def claimed(folder: Path, files: Sequence[str]) -> Iterator[None]:
     """Keep other processes out of the folder, having made sure that `files` may be written."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    in_the_way = [name for name in files if (folder / name).exists()]
+    in_the_way = [name for name in (*files, REPORT_MANIFEST) if (folder / name).exists()]
     if in_the_way and not (folder / DATABASE).exists():
         raise InputError(
             f"{folder} holds no run, but has a {in_the_way[0]} that a run would overwrite. "

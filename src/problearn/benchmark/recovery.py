@@ -24,7 +24,7 @@ from problearn.models.catalog import Models, resolve
 from problearn.models.overrides import Overrides
 from problearn.models.parameter import Parameter
 from problearn.progress import Progress
-from problearn.text import write_csv
+from problearn.text import defused, write_csv
 
 SCORES, PARAMETERS = "recovery_scores.csv", "recovery_parameters.csv"
 _BATCH_TRIALS = 100_000
@@ -153,6 +153,7 @@ def recover(
     with study(
         "recover", folder, (SCORES, PARAMETERS), options, settings, jobs, scheduler, progress
     ) as opened:
+        _refuse_to_shrink(folder, names, subjects, designs, parameters_only)
         tables = [
             _contest(opened, plan, rivals, *plan.trials(design, subjects, seed))
             for design in designs
@@ -171,6 +172,26 @@ def recover(
         settings,
         plan.real.name if plan.real else None,
     )
+
+
+def _refuse_to_shrink(
+    folder: Path, names: list[str], subjects: int, designs: list[Design | None], alone: bool
+) -> None:
+    """The tables are rewritten whole, so a study may only grow."""
+    if not (folder / SCORES).exists():
+        return
+    old = pd.read_csv(folder / SCORES, dtype={"generating": str, "model": str}, na_filter=False)
+    sizes = {(each.sessions, each.trials) for each in designs if each}
+    if (
+        {*old["model"]} - {*map(defused, names)}
+        or old["subject"].nunique() > subjects
+        or (sizes and {*zip(old["sessions"], old["trials"])} - sizes)
+        or (alone and (old["generating"] != old["model"]).any())
+    ):
+        raise InputError(
+            f"The study in {folder} has models, subjects or sizes that this one lacks. Include "
+            "them to extend it, or use another --out folder."
+        )
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,8 @@ def recover(
     say(f"Results: {result.folder}")
     if not no_report:
         say(f"Report: {problearn.write_recovery_report(result)}")
+    elif (result.folder / "report.html").exists():
+        say("The report there was not rebuilt. Leave out --no-report to bring it up to date.")
 
 
 def learning_rates(

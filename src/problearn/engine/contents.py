@@ -8,6 +8,7 @@ import sys
 import types
 from collections import deque
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ class Reader:
     What cannot be read raises `NoFingerprint` if the reader is strict, and is passed over if not.
     """
 
-    def __init__(self, declaration: type, strict: bool = True) -> None:
+    def __init__(self, declaration: type, strict: bool = True, whole_modules: bool = True) -> None:
+        self.whole_modules = whole_modules
         self.package, self.strict = declaration.__module__.partition(".")[0], strict
         # The objects are kept, so that their ids are not used again.
         self.seen: dict[int, tuple[int, object]] = {}
@@ -83,9 +85,7 @@ class Reader:
         if isinstance(value, types.CodeType):
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, types.ModuleType):
-            # Any member may be reached through getattr, or wherever the module is handed.
-            names = sorted(key for key in vars(value) if self.strict and not key.startswith("__"))
-            return [(key, vars(value)[key]) for key in names]
+            return self.members(value) if self.whole_modules else []
         if isinstance(value, functools.partial):
             return [value.func, value.args, value.keywords]
         if isinstance(value, property):
@@ -101,6 +101,13 @@ class Reader:
         if not self.strict:
             return []
         raise NoFingerprint(f"it uses {name}, a {type(value).__name__}, whose content is hidden")
+
+    def members(self, module: types.ModuleType) -> list[Any]:
+        """Any may be reached by getattr. Only those that the code names must be legible."""
+        lenient = copy(self)
+        lenient.strict, lenient.seen = False, dict(self.seen)
+        named = sorted(item for item in vars(module).items() if not item[0].startswith("__"))
+        return [repr(list(lenient.describe(named, module.__name__)))]
 
     def library_name(self, value: Any) -> tuple[str, ...] | None:
         """The name and version of something that a library offers by name."""

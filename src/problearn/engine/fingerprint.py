@@ -1,10 +1,9 @@
 """A hash that changes whenever a model's results could."""
 
 import hashlib
-from contextlib import suppress
 from typing import Any
 
-from problearn.engine.contents import NoFingerprint, Reader
+from problearn.engine.contents import Reader
 from problearn.engine.preparation import probe_outcomes, probe_values
 from problearn.engine.program import Program
 from problearn.models.chain import Chain
@@ -33,19 +32,14 @@ def fingerprint(program: Program) -> str:
     return _hashed(parts)
 
 
-def link_fingerprints(chain: Chain, program: Program) -> dict[str, str]:
-    """A hash of each link's code. Under one key, two differ only if the code was edited."""
-    found = {}
-    steps = [None] * len(program.written) + list(program.compiled)
-    for link, step in zip(chain.links, steps):
-        name = link.declaration.name
-        with suppress(NoFingerprint):
-            found[f"{name} {'compiled' if step else 'written'} {dict(link.settings)}"] = (
-                step.recurrence.digest
-                if step
-                else _hashed(list(Reader(link.declaration).describe(link.declaration, name)))
-            )
-    return found
+def link_fingerprints(chain: Chain) -> dict[str, str]:
+    """A hash of what can be read of each class of the user's, whatever the run's options."""
+    declarations = [link.declaration for link in chain.links]
+    return {
+        each.name: _hashed(list(Reader(each, strict=False).describe(each, each.name)))
+        for each in declarations
+        if not each.__module__.startswith("problearn.")
+    }
 
 
 def _hashed(parts: list[Any]) -> str:

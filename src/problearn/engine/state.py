@@ -82,7 +82,7 @@ def snapshot(container: Any) -> list[object]:
 
 def surroundings(model: Any, attributes: dict[str, Any]) -> dict[str, list[object]]:
     """All that the model can reach but its attributes' numbers. No update may change it."""
-    reader = Reader(type(model), strict=False)
+    reader = Reader(type(model), strict=False, whole_modules=False)
     reader.seen[id(model)] = 0, model
     found = {"a variable outside self": list(reader.describe(type(model), ""))}
     for place, value in _leaves(attributes):

@@ -5,10 +5,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from problearn.benchmark.folder import REPORT_MANIFEST
 from problearn.errors import InputError
 from problearn.files import replacing
 
-MANIFEST = "report-files.json"
 FIGURES = "figures"
 
 
@@ -48,7 +48,7 @@ def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
     A manifest of hashes says which files are ours. If any other file is in the way, nothing is
     written.
     """
-    manifest, figures = folder / MANIFEST, folder / FIGURES
+    manifest, figures = folder / REPORT_MANIFEST, folder / FIGURES
     earlier = _read_manifest(manifest)
     current = {name: [_digest(content)] for name, content in files.items()}
     either = {name: earlier.get(name, []) + current.get(name, []) for name in earlier | current}
