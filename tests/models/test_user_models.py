@@ -12,7 +12,8 @@ from support import AVERAGER, FILTERED, Recorder, cohort, model_file, run
 
 import problearn
 from problearn import InputError, Model, ModelError, Overrides, Parameter, SessionModel, Stage
-from problearn.models.catalog import resolve
+from problearn.engine.preparation import prepare
+from problearn.models.catalog import LEARNERS, STAGES, find, resolve
 
 
 class Base(Model):
@@ -320,3 +321,10 @@ def test_simulating_refuses_estimates_on_another_scale():
 def test_a_parameter_cannot_take_a_reserved_name():
     with pytest.raises(problearn.ModelError, match="start, a reserved name"):
         type("Eager", (problearn.Model,), {"start": problearn.Parameter(0, 1)})
+
+
+@pytest.mark.parametrize("name", [*LEARNERS, *STAGES])
+def test_a_built_in_model_passes_the_checks_that_a_users_gets(name):
+    mine = type("Mine", (find(name),), {})
+    chain = resolve(mine if name in LEARNERS else ("delta_rule", mine))[0]
+    assert not chain.links[-1].built_in and prepare(chain, problearn.Task()).slow_because == ""

@@ -34,11 +34,10 @@ def fingerprint(program: Program) -> str:
 
 def link_fingerprints(chain: Chain) -> dict[str, str]:
     """A hash of what can be read of each class of the user's, whatever the run's options."""
-    declarations = [link.declaration for link in chain.links]
+    declarations = [link.declaration for link in chain.links if not link.built_in]
     return {
         each.name: _hashed(list(Reader(each, strict=False).describe(each, each.name)))
         for each in declarations
-        if not each.__module__.startswith("problearn.")
     }
 
 

@@ -59,7 +59,7 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
 
 def _compile(link: Link, task: Task) -> Step:
     # The tests hold the built-in models to their Python, so a glance at them will do.
-    thorough = not link.declaration.__module__.startswith("problearn.")
+    thorough = not link.built_in
     outcomes = probe_outcomes(LONG_PROBE if thorough else _PROBE_TRIALS)
     values = probe_values(link.parameters)
     # A stage is probed behind a link that hands on the previous outcome.

@@ -90,7 +90,9 @@ def _one_trial(
     shared |= sharing(vars(model))
     state = {place: graph.add("state", slot) for slot, place in enumerate(carried)}
     vars(model).update(replaced(graph, vars(model), state))
-    given, names, before = first | state, list(vars(model)), surroundings(model, vars(model))
+    # This is most of the cost of a trace, and the tests do it for the built-in models.
+    watched = (lambda *_: {}) if link.built_in else surroundings
+    given, names, before = first | state, list(vars(model)), watched(model, vars(model))
 
     belief = [graph.add("input", 0)] if isinstance(model, Stage) else []
     held = [(name, each, snapshot(each)) for name, each in containers(vars(model))]
@@ -99,7 +101,7 @@ def _one_trial(
     kept = {name: getattr(model, name) for name in names}
     shared |= sharing(kept)
     written |= {name for name, each, was in held if snapshot(each) != was}
-    following, after = numbers(kept), surroundings(model, kept)
+    following, after = numbers(kept), watched(model, kept)
     changed = [f"self.{place[0]}" for place in following.keys() ^ first.keys()]
     changed += [name for name in before | after if before.get(name) != after.get(name)]
     changed += [f"self.{name}" for name in vars(model) if reflective and name not in kept]

@@ -48,6 +48,10 @@ class Link:
         return [(name, when) for when in ("before", "after") for name in getattr(declared, when)]
 
     @property
+    def built_in(self) -> bool:
+        return self.declaration.__module__.startswith("problearn.")
+
+    @property
     def summary(self) -> str:
         return inspect.cleandoc(self.declaration.__doc__ or "").split("\n\n")[0].replace("\n", " ")
 
