@@ -91,6 +91,7 @@ def test_a_parameter_that_another_can_stand_in_for_is_named():
     result = problearn.recover(TwoRates, "foucault", subjects=30, noise=0, parameters_only=True)
     identified = problearn.parameter_recovery(result).set_index("parameter")["identified"]
     assert identified.to_dict() == {"wide": True, "narrow": False}
+    assert "cannot identify" in problearn.write_recovery_report(result).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("sessions", [3, [2, 3]])
