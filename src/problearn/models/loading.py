@@ -28,11 +28,10 @@ def run_file(path: Path) -> types.ModuleType:
     except Exception as error:
         raise ModelError(f"{path.name} does not load: {explain(error)}") from None
     finally:
-        folders = {str(path.parent), *(set(sys.path) - set(searched))}
+        added = [each for each in sys.path if each not in searched and each != str(path.parent)]
+        folders = [str(path.parent), *added]
         files = {name: location(sys.modules[name]) for name in set(sys.modules) - imported}
-        sys.path[:] = searched + [
-            each for each in sys.path if each not in searched and is_library(each)
-        ]
+        sys.path[:] = [*searched, *filter(is_library, added)]
         sys.dont_write_bytecode = dont_write_bytecode
         for name, file in files.items():
             neighbour = any(map(Path(file).is_relative_to, folders)) and not is_library(file)
