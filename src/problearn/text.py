@@ -63,3 +63,8 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     quoted = [repr(str(name)[:60]) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """A count and its noun, such as "1 subject" or "9,600 subjects"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inference import over_subjects
-from problearn.analysis.inputs import Unavailable, batches, dataset_of, ranked_errors
+from problearn.analysis.inputs import Unavailable, batches, dataset_of, ranked_errors, subject_index
 from problearn.benchmark.results import Run
 from problearn.data.dataset import Dataset
 
@@ -71,7 +71,7 @@ def _sources(
     run: Run, data: Dataset, models: Sequence[str] | None
 ) -> Iterator[tuple[str, np.ndarray]]:
     """The ranked subjects' reports, then each model's held-out estimates on those trials."""
-    excluded = pd.Index(data.subjects).isin(run.excluded(data.name))
+    excluded = subject_index(data).isin(run.excluded(data.name))
     missing = np.isnan(data.estimate) | np.repeat(excluded, np.diff(data.subject_trial_offsets))
     yield REPORTS, np.where(missing, np.nan, data.estimate)
     for model in ranked_errors(run, data.name).columns if models is None else models:

@@ -74,11 +74,13 @@ def run(
 
 
 def _print_leaderboard(result: "problearn.Run", name: str) -> None:
+    from problearn.text import counted, listing
+
     dataset = result.datasets[name]
     board = result.leaderboard[result.leaderboard["dataset"] == name]
     pooled = ", pooled" if result.settings.pooling == "group" else ""
     say(
-        f"{dataset.title}: {len(dataset.subjects):,} subject{'s' * (len(dataset.subjects) > 1)}, "
+        f"{dataset.title}: {counted(len(dataset.subjects), 'subject')}, "
         f"{result.settings.protocol} protocol{pooled}"
     )
     headings = {
@@ -94,8 +96,6 @@ def _print_leaderboard(result: "problearn.Run", name: str) -> None:
     if unranked := list(board.loc[board["subjects_ranked"] == 0, "model"]):
         say(f"Not ranked, for want of complete fits: {', '.join(unranked)}.")
     if excluded := result.excluded(name):
-        from problearn.text import listing
-
         say(
             f"Left out of the ranking, as some model has no complete fit for them: "
             f"{listing(excluded)}."

@@ -15,7 +15,7 @@ from problearn.data.options import ROLES
 from problearn.data.sheet import Sheet
 from problearn.data.sources import explaining_read_errors
 from problearn.errors import InputError
-from problearn.text import defused
+from problearn.text import counted, defused
 
 BLANK = 0
 _UNREADABLE_REMEDIES = {
@@ -75,7 +75,7 @@ class Rows:
         """Drop the rows that a mask marks, and say so in the notes."""
         if count := np.count_nonzero(unwanted):
             self.notes.append(
-                f"Left out {count:,} row{'s' if count > 1 else ''} {why} "
+                f"Left out {counted(int(count), 'row')} {why} "
                 f"(first: {self.where(unwanted.argmax())})."
             )
             self.take(~unwanted)

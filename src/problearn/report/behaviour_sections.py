@@ -11,8 +11,9 @@ from problearn.analysis.inputs import Unavailable
 from problearn.analysis.sessions import example_sessions, session_errors
 from problearn.report import behaviour_figures as figures
 from problearn.report.blocks import Cohort, for_each
-from problearn.report.labels import counted, number, p_clause, signed
+from problearn.report.labels import number, p_clause, signed
 from problearn.report.page import Block, Note, Section
+from problearn.text import counted
 
 
 def examples(cohorts: Sequence[Cohort]) -> Section:

@@ -7,8 +7,9 @@ from problearn.analysis.inputs import Unavailable
 from problearn.analysis.selection import model_selection
 from problearn.report import comparison_figures as figures
 from problearn.report.blocks import Cohort, for_each
-from problearn.report.labels import counted, listed, number, p_clause
+from problearn.report.labels import listed, number, p_clause
 from problearn.report.page import Block, Section
+from problearn.text import counted
 
 TEST_HEADINGS = {"low": "95% from", "high": "to", "t": "t", "p": "p"}
 HOLM_HEADING = {"p_holm": "Holm p"}

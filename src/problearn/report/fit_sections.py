@@ -9,9 +9,10 @@ from problearn.analysis.groups import group_parameters, group_winners
 from problearn.analysis.parameters import fitted_parameters, parameter_summary
 from problearn.report.blocks import Cohort, for_each
 from problearn.report.comparison_sections import HOLM_HEADING
-from problearn.report.labels import counted, listed, p_clause
+from problearn.report.labels import listed, p_clause
 from problearn.report.page import Block, Note, Section, Table
 from problearn.report.parameter_figures import plot_fitted_parameters
+from problearn.text import counted
 
 _NAMES = {"model": "Model", "parameter": "Parameter"}
 _MAX_NOTES = 50

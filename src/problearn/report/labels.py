@@ -77,11 +77,6 @@ def p_clause(p: float) -> str:
     return "no test" if math.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
-def counted(count: int, noun: str) -> str:
-    """A count and its noun, such as "1 subject" or "9,600 subjects"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Iterable[str], limit: int = 40) -> str:
     """Names joined as in a sentence, with a count in place of those beyond `limit`."""
     shown = list(names)

@@ -6,8 +6,9 @@ import pandas as pd
 from problearn.analysis.inference import RESAMPLES
 from problearn.benchmark.ranking import comparable
 from problearn.benchmark.results import Run
-from problearn.report.labels import counted, listed
+from problearn.report.labels import listed
 from problearn.report.page import Section, Table
+from problearn.text import counted
 
 _PROTOCOLS = {
     "standard": "Under the standard protocol, every model gave its estimate after each outcome.",

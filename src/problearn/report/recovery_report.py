@@ -13,8 +13,9 @@ from problearn.analysis.recovery import (
 )
 from problearn.benchmark.recovery import Recovery
 from problearn.report import recovery_figures as figures
-from problearn.report.labels import counted, listed
+from problearn.report.labels import listed
 from problearn.report.page import Block, Picture, Section, Table, write_page
+from problearn.text import counted
 
 _RECOVERED = 0.9
 _SHOWN_ROWS = 30

@@ -5,9 +5,10 @@ from pathlib import Path
 from problearn.benchmark.results import Run
 from problearn.report import behaviour_sections, claim_sections, comparison_sections, fit_sections
 from problearn.report.blocks import Cohort
-from problearn.report.labels import counted, listed
+from problearn.report.labels import listed
 from problearn.report.methods import methods
 from problearn.report.page import write_page
+from problearn.text import counted
 
 
 def write_report(run: Run) -> Path:
