@@ -8,10 +8,10 @@ import numpy as np
 from measure import header, row, seconds
 
 import problearn
-from problearn.benchmark.folds import assign_folds
-from problearn.engine import objective
-from problearn.engine.preparation import prepare, probe_values
-from problearn.engine.recurrence import needed
+from problearn.compiler.graph.recurrence import needed
+from problearn.compiler.preparation import prepare, probe_values
+from problearn.fitting import objective
+from problearn.fitting.folds import assign_folds
 from problearn.models.catalog import resolve_one
 
 LANES, CHAINS = 256, 2

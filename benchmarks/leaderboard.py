@@ -11,7 +11,7 @@ import pandas as pd
 
 import problearn
 from problearn.analysis.inference import over_subjects
-from problearn.data.public import PUBLIC_DATASETS
+from problearn.data.public.catalog import PUBLIC_DATASETS
 from problearn.models.catalog import PAPER_MODELS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "leaderboard.md"

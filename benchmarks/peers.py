@@ -14,9 +14,9 @@ import numpy as np
 from measure import PROBLEARN, cost, header, row, seconds
 
 import problearn
-from problearn.benchmark.fitting import Unit
-from problearn.benchmark.folds import assign_folds
-from problearn.engine.preparation import prepare
+from problearn.compiler.preparation import prepare
+from problearn.fitting.folds import assign_folds
+from problearn.fitting.unit import Unit
 from problearn.models.catalog import resolve_one
 
 HERE = Path(__file__).resolve().parent

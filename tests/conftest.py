@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 import problearn
-from problearn.data.public import PUBLIC_DATASETS
+from problearn.data.public.catalog import PUBLIC_DATASETS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

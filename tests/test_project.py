@@ -19,7 +19,10 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = Path(problearn.__file__).parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 SOURCES = sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"))
-LAYERS = ["cli", "report", "analysis", "benchmark", "engine", "models", "data"]
+LAYERS = [
+    *("cli", "report", "paper", "analysis", "workflows"),
+    *("runs", "fitting", "compiler", "models", "data"),
+]
 # Blocks marked sh or py need more than an empty folder, such as a cluster, and are not run.
 BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import signal
 
-from problearn.benchmark.results import ModelInfo, Run, Settings
 from problearn.data.dataset import Dataset, Task, offsets_of
 from problearn.models.parameter import Parameter
+from problearn.runs.results import ModelInfo, Run, Settings
 
 RATE = Parameter(0.001, 1, log=True)
 

@@ -9,7 +9,7 @@ from analysis.synthetic import make_run
 from problearn.analysis import changes
 from problearn.analysis.accuracy import accuracy, distortion
 from problearn.analysis.inference import over_subjects
-from problearn.data.public import load_public
+from problearn.data.public.catalog import load_public
 
 
 @cache

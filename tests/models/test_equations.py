@@ -14,7 +14,7 @@ from support import REFERENCE
 
 import problearn
 from problearn import Overrides, Task, compile_model
-from problearn.engine.preparation import probe_outcomes
+from problearn.compiler.preparation import probe_outcomes
 from problearn.models.catalog import COLLECTIONS, LEARNERS, resolve_one
 
 TRAJECTORIES = json.loads((REFERENCE / "trajectories.json").read_text())

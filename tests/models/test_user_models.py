@@ -12,7 +12,7 @@ from support import AVERAGER, FILTERED, Recorder, cohort, model_file, run
 
 import problearn
 from problearn import InputError, Model, ModelError, Overrides, Parameter, SessionModel, Stage
-from problearn.engine.preparation import prepare
+from problearn.compiler.preparation import prepare
 from problearn.models.catalog import LEARNERS, STAGES, find, resolve
 
 

@@ -6,10 +6,11 @@ import pytest
 from matplotlib.figure import Figure
 
 from problearn.errors import InputError
-from problearn.report import folder, page
+from problearn.report import page
+from problearn.report import page_files as folder
+from problearn.report.figures.style import model_styles
 from problearn.report.labels import literal, number
 from problearn.report.page import MAX_ROWS, Picture, Section, Table, write_page
-from problearn.report.style import model_styles
 
 
 def write(path, *names, value=1):

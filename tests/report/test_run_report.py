@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import problearn
-from problearn.benchmark.results import Settings
 from problearn.data.dataset import Task
-from problearn.report.methods import methods_paragraph
 from problearn.report.run_report import write_report
+from problearn.report.sections.methods import methods_paragraph
+from problearn.runs.results import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from problearn.analysis.inference import over_subjects
 from problearn.analysis.inputs import Unavailable, batches, dataset_of, ranked_errors, subject_index
-from problearn.benchmark.results import Run
 from problearn.data.dataset import Dataset
+from problearn.runs.results import Run
 
 # The `source` of rows that describe the subjects and not a model.
 REPORTS = "subjects' reports"

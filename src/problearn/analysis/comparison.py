@@ -8,8 +8,8 @@ import pandas as pd
 
 from problearn.analysis.inference import ALPHA, bootstrap_intervals, holm, over_subjects
 from problearn.analysis.inputs import Unavailable, ranked_errors
-from problearn.benchmark.ranking import TIE_ABSOLUTE, TIE_RELATIVE, best_models, comparable
-from problearn.benchmark.results import Run
+from problearn.runs.ranking import TIE_ABSOLUTE, TIE_RELATIVE, best_models, comparable
+from problearn.runs.results import Run
 
 
 def error_difference(errors: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inputs import ranked_errors, subject_index
-from problearn.benchmark.ranking import TIE_ABSOLUTE, best_models
-from problearn.benchmark.residuals import residual_noise
-from problearn.benchmark.results import Run
+from problearn.fitting.residuals import residual_noise
+from problearn.runs.ranking import TIE_ABSOLUTE, best_models
+from problearn.runs.results import Run
 
 
 def effective_trials(run: Run, dataset: str) -> pd.DataFrame:

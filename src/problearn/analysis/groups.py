@@ -7,8 +7,8 @@ from scipy import stats
 from problearn.analysis.inference import RESAMPLES, holm
 from problearn.analysis.inputs import Unavailable, dataset_of, ranked_errors, subject_index
 from problearn.analysis.parameters import fitted_parameters
-from problearn.benchmark.ranking import best_models
-from problearn.benchmark.results import Run
+from problearn.runs.ranking import best_models
+from problearn.runs.results import Run
 
 _MAX_GROUPS = 50
 

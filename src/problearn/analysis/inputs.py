@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from problearn.benchmark.ranking import comparable
-from problearn.benchmark.results import Run
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
+from problearn.runs.ranking import comparable
+from problearn.runs.results import Run
 
 BATCH_TRIALS = 250_000
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inputs import Unavailable, dataset_of
-from problearn.benchmark.checking import rank_correlation
-from problearn.benchmark.results import Run
 from problearn.models.parameter import Parameter
+from problearn.runs.results import Run
+from problearn.workflows.check_model import rank_correlation
 
 # A fit within this share of the search range from a bound counts as at the bound.
 AT_BOUND = 1e-3

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inputs import Unavailable
-from problearn.benchmark.checking import rank_correlation
-from problearn.benchmark.ranking import best_models
-from problearn.benchmark.recovery import Recovery
+from problearn.runs.ranking import best_models
+from problearn.workflows.check_model import rank_correlation
+from problearn.workflows.recover import Recovery
 
 SIZE = ["sessions", "trials"]
 #: Below this rank correlation, a fitted value says too little about the one that generated it.

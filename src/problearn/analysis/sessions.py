@@ -5,7 +5,7 @@ import pandas as pd
 
 from problearn.analysis.changes import REPORTS
 from problearn.analysis.inputs import Unavailable, batches, mean_by, ranked_errors, subject_index
-from problearn.benchmark.results import Run
+from problearn.runs.results import Run
 from problearn.text import listing
 
 TRUE_PROBABILITY = "true probability"

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from problearn.cli import catalog, fitting, predicting, simulating
-from problearn.cli.groups import expanded
+from problearn.cli.option_groups import expanded
 from problearn.version import __version__
 
 app = typer.Typer(

@@ -43,8 +43,8 @@ def check_model(
     overrides: options.Overrides,
 ) -> None:
     """Test models for look-ahead, leftover state and other mistakes."""
-    from problearn.benchmark.checking import check_chain
     from problearn.models.catalog import resolve
+    from problearn.workflows.check_model import check_chain
 
     passed = True
     for chain in resolve([*models], protocol, overrides):

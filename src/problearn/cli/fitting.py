@@ -43,7 +43,7 @@ def run(
     table: options.Table,
 ) -> None:
     """Cross-validate models, print a leaderboard and write a report."""
-    from problearn.data.public import PAPER_DATASETS
+    from problearn.data.public.catalog import PAPER_DATASETS
 
     with TerminalProgress() as progress:
         result = problearn.run(

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from typer import Option
 
 import problearn
-from problearn.cli.groups import Group
+from problearn.cli.option_groups import Group
 from problearn.errors import InputError
 
 Value = TypeVar("Value")

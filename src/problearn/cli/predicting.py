@@ -40,7 +40,7 @@ def predict(
                 "--from takes the data, parameters and settings from the run. "
                 "Give MODEL and --held-out at most."
             )
-        from problearn.benchmark.regressors import regressor_tables
+        from problearn.workflows.predict_from import regressor_tables
 
         write_rows(regressor_tables(source, model, held_out))
         return

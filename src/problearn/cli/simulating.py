@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import problearn
 from problearn.cli import options
-from problearn.cli.groups import Group
+from problearn.cli.option_groups import Group
 from problearn.cli.terminal import TerminalProgress, say, show, write_rows
 from problearn.errors import InputError
 
@@ -53,7 +53,7 @@ def _changed_design(
     real: "problearn.Dataset | None" = None,
 ) -> "problearn.Design | None":
     """The named task with the changes. Changes alone start from the real one, or Gallistel's."""
-    from problearn.benchmark.simulation import as_design
+    from problearn.workflows.simulate import as_design
 
     if not (task or for_task or for_design):
         return None
@@ -152,7 +152,7 @@ def recover(
 
     Reports are noisy unless --noise 0 is given, which with the defaults is the paper's set-up.
     """
-    from problearn.benchmark.recovery_plan import chosen_dataset
+    from problearn.workflows.recovery_plan import chosen_dataset
 
     run = problearn.load_run(source) if source else None
     with TerminalProgress() as progress:

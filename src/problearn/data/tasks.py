@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from problearn.data import limits
+from problearn.data.arranging import regular_dataset
 from problearn.data.dataset import Dataset, Task
-from problearn.data.layout import regular_dataset
 from problearn.errors import InputError
 
 _BATCH_TRIALS = 1_000_000

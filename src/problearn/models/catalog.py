@@ -12,10 +12,10 @@ from typing import TypeAlias
 from problearn.errors import InputError, ModelError
 from problearn.models.chain import Chain
 from problearn.models.declaration import Declaration, Model, SessionModel, Stage
-from problearn.models.loading import run_file
-from problearn.models.mistakes import explain
+from problearn.models.error_messages import explain
 from problearn.models.overrides import Overrides
 from problearn.models.protocol import Protocol, as_protocol
+from problearn.models.user_files import run_file
 
 #: A name, a file or a class; or a tuple of them, which stands for a learner and its stages.
 ModelSpec: TypeAlias = str | Path | type[Declaration] | tuple[str | Path | type[Declaration], ...]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from problearn.analysis.reproduction import Reproduction
+from problearn.paper.reproduction import Reproduction
+from problearn.report.figures.style import Sheet, house_style, model_styles
 from problearn.report.page import Block, Note, Picture, Section, Table, write_page
-from problearn.report.style import Sheet, house_style, model_styles
 
 _WIDTH, _PANEL = 7.0, 1.75
 

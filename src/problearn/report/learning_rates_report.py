@@ -5,12 +5,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from problearn.benchmark.folder import default_folder
-from problearn.benchmark.learning_rates import BLOCKS, QUANTITIES, LearningRates
-from problearn.benchmark.store import DATABASE
 from problearn.errors import InputError
+from problearn.paper.learning_rates import BLOCKS, QUANTITIES, LearningRates
+from problearn.report.figures.style import GREY, INK, Sheet, house_style, model_styles
 from problearn.report.page import Picture, Section, Table, write_page
-from problearn.report.style import GREY, INK, Sheet, house_style, model_styles
+from problearn.runs.storage.folder import default_folder
+from problearn.runs.storage.store import DATABASE
 
 _WIDTH, _ROW = 7.0, 1.2
 _LABELS = {

@@ -12,9 +12,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from problearn.report.folder import FIGURES, replace_files
+from problearn.report.figures.style import house_style
 from problearn.report.labels import number, p_value
-from problearn.report.style import house_style
+from problearn.report.page_files import FIGURES, replace_files
 from problearn.text import file_stem, write_csv
 
 PAGE = "report.html"

@@ -11,11 +11,11 @@ from problearn.analysis.recovery import (
     model_recovery,
     parameter_recovery,
 )
-from problearn.benchmark.recovery import Recovery
-from problearn.report import recovery_figures as figures
+from problearn.report.figures import recovery as figures
 from problearn.report.labels import listed
 from problearn.report.page import Block, Picture, Section, Table, write_page
 from problearn.text import counted
+from problearn.workflows.recover import Recovery
 
 _RECOVERED = 0.9
 _SHOWN_ROWS = 30

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from problearn.benchmark.results import Run
-from problearn.report import behaviour_sections, claim_sections, comparison_sections, fit_sections
-from problearn.report.blocks import Cohort
 from problearn.report.labels import listed
-from problearn.report.methods import methods
 from problearn.report.page import write_page
+from problearn.report.sections import behaviour, claims, comparison, fits
+from problearn.report.sections.by_dataset import Cohort
+from problearn.report.sections.methods import methods
+from problearn.runs.results import Run
 from problearn.text import counted
 
 
@@ -28,25 +28,25 @@ def write_report(run: Run) -> Path:
     grouped = [cohort for cohort in cohorts if cohort.data.groups is not None]
     staged = any(model.stages for model in run.models.values())
     sections = [
-        comparison_sections.leaderboard(cohorts),
-        fit_sections.data_used(cohorts),
-        behaviour_sections.examples(cohorts),
-        behaviour_sections.calibration_and_distortion(cohorts),
-        comparison_sections.pairwise(cohorts),
-        comparison_sections.selection(cohorts),
-        *([comparison_sections.factorial(cohorts)] if staged else []),
-        claim_sections.families(cohorts),
-        claim_sections.volatility(run),
-        behaviour_sections.by_session(cohorts),
-        behaviour_sections.updating(cohorts),
-        behaviour_sections.learning_rate(cohorts),
-        fit_sections.parameters(cohorts),
-        *([fit_sections.groups(grouped)] if grouped else []),
-        fit_sections.failures(cohorts),
+        comparison.leaderboard(cohorts),
+        fits.data_used(cohorts),
+        behaviour.examples(cohorts),
+        behaviour.calibration_and_distortion(cohorts),
+        comparison.pairwise(cohorts),
+        comparison.selection(cohorts),
+        *([comparison.factorial(cohorts)] if staged else []),
+        claims.families(cohorts),
+        claims.volatility(run),
+        behaviour.by_session(cohorts),
+        behaviour.updating(cohorts),
+        behaviour.learning_rate(cohorts),
+        fits.parameters(cohorts),
+        *([fits.groups(grouped)] if grouped else []),
+        fits.failures(cohorts),
         methods(run),
     ]
     title = f"{counted(len(run.models), 'model')} on {listed((c.title for c in cohorts), 5)}"
-    lead = [comparison_sections.finding(cohort) for cohort in cohorts]
+    lead = [comparison.finding(cohort) for cohort in cohorts]
     if run.settings.protocol == "published":
         lead.append("These results use the published protocol, not the standard one.")
     if run.settings.pooling != "none":

@@ -1,1 +1,0 @@
-"""Protocols, folds, runs, recovery, stored results and executors."""

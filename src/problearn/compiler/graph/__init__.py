@@ -1,0 +1,1 @@
+"""A model's arithmetic as data, and what can be derived from it."""

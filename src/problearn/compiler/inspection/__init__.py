@@ -1,0 +1,1 @@
+"""Reading a model's code and data without running it."""

@@ -1,0 +1,209 @@
+"""LLVM code that advances a recurrence for a block of lanes at once.
+
+A lane is one trajectory. The function works through a table of jobs, each a stretch of trials
+for one block, with the state in registers throughout. One trial's operations each wait on the
+last, so a block spans several registers, whose operations are interleaved.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from llvmlite import ir
+
+from problearn.compiler.graph.recurrence import Recurrence, needed
+from problearn.compiler.llvm.instructions import FLOAT, INT, Instructions
+
+#: The columns of a job: its first lane; its first shared trial; its length; whether the state
+#: starts afresh; the row of totals that it adds to; and its first trial within its lanes' streams.
+JOB = ("lane", "trial", "length", "restart", "row", "position")
+#: The function's arguments in order, and whether each is an array or a whole number.
+ARGUMENTS = {
+    **dict.fromkeys(["jobs", "shared", "streams", "offsets"], True),
+    **dict.fromkeys(["job_count", "stream_stride", "stream_step"], False),
+    **dict.fromkeys(["parameters", "results"], True),
+    **dict.fromkeys(["lanes", "result_stride"], False),
+}
+
+#: Each node's value, a vector for each register of the block.
+_Values = dict[int, list[ir.Value]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a kernel reads and writes.
+
+    Parameters are read from ``parameters[index, lane]``. The first inputs are the same for every
+    lane, ``shared[trial, index]``. The rest are each lane's own,
+    ``streams[index * stream_stride + offsets[0, lane] + position * stream_step]``.
+
+    Attributes
+    ----------
+    registers
+        How many vector registers a block of lanes spans.
+    shared
+        How many inputs are shared. The first of them is the outcome.
+    summed
+        Whether outputs are added to ``results[row, index, lane]``, or else written to
+        ``results[index * result_stride + offsets[1, lane] + position]``.
+    """
+
+    registers: int
+    shared: int
+    summed: bool
+
+
+def job_table(**columns: np.ndarray | int) -> np.ndarray:
+    """Jobs with these columns, and 0 in the others."""
+    return np.column_stack(np.broadcast_arrays(*(columns.get(name, 0) for name in JOB))).astype(
+        np.int64
+    )
+
+
+def generate(recurrence: Recurrence, layout: Layout, width: int, name: str) -> str:
+    """The text of an LLVM module with one function, for registers of `width` numbers."""
+    arguments = [ir.PointerType() if is_array else INT for is_array in ARGUMENTS.values()]
+    function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), arguments), name)
+    # Windows would otherwise guard large frames with a call that the JIT cannot link.
+    set.update(function.attributes, ['"probe-stack"="inline-asm"'])
+    _Writer(function, recurrence, layout, width).write()
+    return str(function.module)
+
+
+class _Writer:
+    def __init__(
+        self, function: ir.Function, recurrence: Recurrence, layout: Layout, width: int
+    ) -> None:
+        self.recurrence, self.layout, self.width = recurrence, layout, width
+        self.code = Instructions(function.append_basic_block(), width)
+        self.given = dict(zip(ARGUMENTS, function.args))
+        self.given["results"].add_attribute("noalias")
+        self.firsts = range(0, layout.registers * width, width)
+        self.state = [self.variable() for _ in recurrence.initial]
+        self.totals = [self.variable() for _ in recurrence.outputs if layout.summed]
+
+    def write(self) -> None:
+        code = self.code
+        with code.loop(self.given["job_count"]) as index:
+            cells = (code.offset((index, len(JOB)), column) for column in range(len(JOB)))
+            self.job = dict(zip(JOB, (code.read(self.given["jobs"], each, INT) for each in cells)))
+            self.run_job()
+        code.ret_void()
+
+    def run_job(self) -> None:
+        code, job, recurrence = self.code, self.job, self.recurrence
+        fixed, varying = self.fixed_values()
+        with code.if_then(code.icmp_signed("!=", job["restart"], INT(0))):
+            for variable, index in zip(self.state, recurrence.initial):
+                self.assign(variable, fixed[index])
+        for total in self.totals:
+            self.assign(total, self.constant(0.0))
+
+        with code.loop(job["length"]) as step:
+            self.trial, self.position = (
+                code.add(job["trial"], step),
+                code.add(job["position"], step),
+            )
+            outcome = (
+                recurrence.nodes.index(("input", 0)) if ("input", 0) in recurrence.nodes else None
+            )
+            choices = sum(node[:2] == ("select", outcome) for node in recurrence.nodes)
+            if self.layout.shared and outcome is not None and choices:
+                # One branch on the shared outcome costs less than choosing by it in every lane.
+                is_one = code.fcmp_ordered("!=", self.shared(0), FLOAT(0.0))
+                with code.if_else(is_one) as branches:
+                    for branch, value in zip(branches, (1.0, 0.0)):
+                        with branch:
+                            self.run_trial(fixed | {outcome: self.constant(value)}, varying)
+            else:
+                self.run_trial(fixed, varying)
+
+        for index, total in enumerate(self.totals):
+            row = code.offset((job["row"], len(self.totals)), index)
+            for place, variable in zip(self.places(row), total):
+                before = code.read(self.given["results"], place, code.floats)
+                code.write(self.given["results"], place, code.fadd(before, code.load(variable)))
+
+    def fixed_values(self) -> tuple[_Values, list[int]]:
+        """The values that no trial changes, and the other nodes in the order to compute them."""
+        recurrence, code = self.recurrence, self.code
+        fixed: _Values = {}
+        varying: set[int] = set()
+        for index, (kind, *arguments) in enumerate(recurrence.nodes):
+            if kind == "parameter":
+                places = self.places(arguments[0])
+                fixed[index] = [
+                    code.read(self.given["parameters"], at, code.floats) for at in places
+                ]
+            elif kind == "number":
+                fixed[index] = self.constant(float(arguments[0]))
+            elif kind in ("state", "input") or varying.intersection(arguments):
+                varying.add(index)
+            else:
+                fixed[index] = self.operate(kind, *(fixed[each] for each in arguments))
+        live = needed(recurrence.nodes, recurrence.outputs + recurrence.following)
+        return fixed, sorted(varying & live)
+
+    def run_trial(self, known: _Values, order: list[int]) -> None:
+        code, recurrence, values = self.code, self.recurrence, dict(known)
+        for index in order:
+            kind, *arguments = recurrence.nodes[index]
+            if kind == "state":
+                values[index] = list(map(code.load, self.state[arguments[0]]))
+            elif kind != "input":
+                values[index] = self.operate(kind, *(values[each] for each in arguments))
+            elif index not in values:
+                values[index] = self.input(arguments[0])
+        for variable, index in zip(self.state, recurrence.following):
+            self.assign(variable, values[index])
+        for number, index in enumerate(recurrence.outputs):
+            if self.layout.summed:
+                total = self.totals[number]
+                self.assign(total, self.operate("add", list(map(code.load, total)), values[index]))
+                continue
+            start = code.offset((number, self.given["result_stride"]), self.position)
+            for vector, offsets in zip(values[index], self.lane_offsets(1)):
+                for lane, offset in enumerate(offsets):
+                    value = code.extract_element(vector, INT(lane))
+                    code.write(self.given["results"], code.add(start, offset), value)
+
+    def input(self, index: int) -> list[ir.Value]:
+        code, given = self.code, self.given
+        if index < self.layout.shared:
+            return [code.vector([self.shared(index)] * self.width)] * self.layout.registers
+        stream = index - self.layout.shared
+        start = code.offset((stream, given["stream_stride"]), (self.position, given["stream_step"]))
+        return [
+            code.vector([code.read(given["streams"], code.add(start, at), FLOAT) for at in offsets])
+            for offsets in self.lane_offsets(0)
+        ]
+
+    def shared(self, index: int) -> ir.Value:
+        place = self.code.offset((self.trial, self.layout.shared), index)
+        return self.code.read(self.given["shared"], place, FLOAT)
+
+    def places(self, row: int | ir.Value) -> list[ir.Value]:
+        """Where each register's lanes start in one row of an array with a column a lane."""
+        start = self.code.offset((row, self.given["lanes"]), self.job["lane"])
+        return [self.code.offset(start, first) for first in self.firsts]
+
+    def lane_offsets(self, row: int) -> list[list[ir.Value]]:
+        code, offsets = self.code, self.given["offsets"]
+        return [
+            [code.read(offsets, code.offset(place, lane), INT) for lane in range(self.width)]
+            for place in self.places(row)
+        ]
+
+    def operate(self, kind: str, *arguments: list[ir.Value]) -> list[ir.Value]:
+        return [self.code.operate(kind, *vectors) for vectors in zip(*arguments)]
+
+    def constant(self, value: float) -> list[ir.Value]:
+        return [self.code.floats(value)] * self.layout.registers
+
+    def variable(self) -> list[ir.Value]:
+        variable = [self.code.alloca(self.code.floats) for _ in self.firsts]
+        self.assign(variable, self.constant(0.0))
+        return variable
+
+    def assign(self, variable: list[ir.Value], vectors: list[ir.Value]) -> None:
+        for slot, vector in zip(variable, vectors):
+            self.code.store(vector, slot)

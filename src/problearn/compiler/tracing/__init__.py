@@ -1,0 +1,1 @@
+"""Recording a model's arithmetic by running it on symbols."""

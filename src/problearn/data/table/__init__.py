@@ -1,0 +1,1 @@
+"""Reading a researcher's own table."""

@@ -1,0 +1,1 @@
+"""Opening each kind of file as a sheet of cells."""

@@ -1,1 +1,0 @@
-"""Compiled evaluation and the optimisers. Knows no model by name."""

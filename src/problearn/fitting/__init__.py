@@ -1,0 +1,1 @@
+"""From a model and some subjects' trials to cross-validated fits."""

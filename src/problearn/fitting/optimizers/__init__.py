@@ -1,0 +1,1 @@
+"""The search for each fit's best parameters."""

@@ -1,0 +1,110 @@
+"""The fits behind `reproduce`: from the paper's protocol to ours, one change at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from problearn.data.dataset import Dataset
+from problearn.data.public.catalog import PAPER_DATASETS, load_public
+from problearn.models.catalog import PAPER_MODELS, resolve
+from problearn.models.protocol import PROTOCOLS, Protocol
+from problearn.paper.replay import replay
+from problearn.progress import Progress
+from problearn.runs.contestants import Entry, contestants
+from problearn.runs.results import Settings
+from problearn.runs.storage.cohorts import Cohort, ideal_observer
+from problearn.runs.storage.folder import default_folder
+from problearn.runs.studies import study
+
+PUBLISHED_FITS = "published fits"
+REFITS = {
+    "our optimiser": PROTOCOLS["published"],
+    "same trial": Protocol(equations=True, bounds=True),
+    "original equations": Protocol(bounds=True),
+    "wider bounds": PROTOCOLS["standard"],
+}
+STEPS = (PUBLISHED_FITS, *REFITS)
+#: Khaw's shift is inferred, so the walk is also made without it.
+UNSHIFTED = "khaw2017, rows as filed"
+TABLES = ("checks", "replay", "audit", "winners")
+
+
+@dataclass(frozen=True)
+class AuditFits:
+    """What `reproduce` compares with the paper.
+
+    Attributes
+    ----------
+    replay
+        The result of `replay` for all three datasets.
+    errors
+        CV-MSE, a row a subject and a column a model, by dataset and step.
+    observers
+        Each dataset as the paper read it, with the ideal observer's estimates.
+    """
+
+    folder: Path
+    replay: pd.DataFrame
+    errors: Mapping[tuple[str, str], pd.DataFrame]
+    observers: Mapping[str, tuple[Dataset, np.ndarray]]
+    free_parameters: Mapping[str, int]
+
+
+def audit_fits(
+    out: str | Path | None,
+    data_dir: str | Path | None,
+    seed: int,
+    jobs: int | None,
+    progress: Progress,
+) -> AuditFits:
+    """Replay the paper's fits, and refit at each step."""
+    settings = Settings.checked("published", seed, "default", "session", "none")
+
+    def cohort(name: str, aligned: bool) -> Cohort:
+        dataset = load_public(name, data_dir=data_dir, aligned=aligned, progress=progress)
+        return Cohort(dataset, settings.folds)
+
+    as_filed = {name: cohort(name, aligned=False) for name in PAPER_DATASETS}
+    aligned = as_filed | {
+        "khaw2017": cohort("khaw2017", aligned=True),
+        UNSHIFTED: as_filed["khaw2017"],
+    }
+    replayed = pd.concat(
+        [replay(each, data_dir, progress) for each in as_filed.values()], ignore_index=True
+    )
+
+    errors, entries = {}, {}
+    for name, shifted in aligned.items():
+        original = as_filed[shifted.dataset.name]
+        rows = replayed[replayed["dataset"] == shifted.dataset.name]
+        errors[name, PUBLISHED_FITS] = mean_over_folds(rows, "paper_mse")
+        for step, protocol in REFITS.items():
+            chosen = original if protocol.timing else shifted
+            ready = contestants(resolve("paper", protocol), chosen.dataset, progress)
+            entries[name, step] = [Entry.of(each, chosen, settings) for each in ready]
+
+    folder = Path(out or default_folder(["reproduce"], seed)).expanduser().resolve()
+    files = [f"{name}.csv" for name in TABLES]
+    with study(
+        "reproduce", folder, files, {"seed": seed}, settings, jobs, None, progress
+    ) as opened:
+        fits = iter(opened.fit([entry for own in entries.values() for entry in own]))
+    for key, own in entries.items():
+        columns = {entry.program.name: [fit.cv_mse for fit in next(fits)] for entry in own}
+        errors[key] = pd.DataFrame(columns, own[0].cohort.dataset.subjects)
+    return AuditFits(
+        folder,
+        replayed,
+        {(name, step): errors[name, step] for name in aligned for step in STEPS},
+        {name: (each.dataset, ideal_observer(each.dataset)) for name, each in as_filed.items()},
+        {chain.name: len(chain.parameters) for chain in resolve("paper")},
+    )
+
+
+def mean_over_folds(replayed: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A row a subject and a column a model. As in the paper, an empty fold is skipped."""
+    table = replayed.pivot_table(column, "subject", "model", sort=False)
+    return table[list(PAPER_MODELS)]

@@ -1,0 +1,1 @@
+"""Fitting into a folder that can be resumed, and reading its results."""

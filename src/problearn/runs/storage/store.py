@@ -1,0 +1,161 @@
+"""The SQLite file that holds a run. docs/stored-runs.md describes the format."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from problearn.errors import InputError
+from problearn.fitting.subject_fit import SubjectFit
+
+DATABASE = "results.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"prln", "big")
+
+#: The arrays that are stored for a subject and for a fit, with their types on disk.
+SUBJECT_ARRAYS = {
+    "lengths": "<i8",
+    "trial": "<i8",
+    "outcome": "u1",
+    "estimate": "<f8",
+    "true_probability": "<f8",
+    "folds": "<i2",
+    "ideal_observer": "<f8",
+}
+FIT_ARRAYS = {
+    "parameters": "<f8",
+    "train_mse": "<f8",
+    "test_mse": "<f8",
+    "n_test": "<i8",
+    "predictions": "<f4",
+}
+
+_SCHEMA = f"""
+    BEGIN;
+    PRAGMA application_id = {_APPLICATION_ID};
+    PRAGMA user_version = {FORMAT_VERSION};
+    CREATE TABLE run (manifest TEXT NOT NULL);
+    CREATE TABLE subjects (
+        digest TEXT PRIMARY KEY, labels TEXT NOT NULL,
+        {", ".join(f"{name} BLOB NOT NULL" for name in SUBJECT_ARRAYS)}
+    );
+    CREATE TABLE fits (
+        model TEXT NOT NULL, subject TEXT NOT NULL, failed INTEGER NOT NULL,
+        {", ".join(f"{name} BLOB NOT NULL" for name in FIT_ARRAYS)},
+        PRIMARY KEY (model, subject)
+    );
+    COMMIT;
+"""
+
+
+def encoded(arrays: Mapping[str, np.ndarray], types: Mapping[str, str]) -> list[bytes]:
+    """The arrays as they are stored, in the order of `types`."""
+    return [arrays[name].astype(kind, copy=False).tobytes() for name, kind in types.items()]
+
+
+class Store:
+    """Each write is one transaction, so an interruption leaves all of it or none."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def manifest(self) -> dict[str, Any] | None:
+        """The run's settings, and its datasets and models as they stood when it last finished."""
+        row = self._connection.execute("SELECT manifest FROM run").fetchone()
+        return json.loads(row[0]) if row else None
+
+    def begin(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        """The stored manifest, which becomes this one if nothing is fitted. Kinds must agree."""
+        fitted = self._connection.execute("SELECT 1 FROM fits LIMIT 1").fetchone()
+        stored = self.manifest() if fitted else None
+        if not stored:
+            self.commit(manifest)
+        elif stored["kind"] != manifest["kind"]:
+            raise InputError(
+                f"This folder holds the results of `problearn {stored['kind']}`. "
+                "Use another --out folder."
+            )
+        return stored or manifest
+
+    def commit(
+        self, manifest: Mapping[str, Any], subjects: Iterable[Sequence[str | bytes]] = ()
+    ) -> None:
+        """Replace the manifest, and store the rows of the subjects that it names."""
+        marks = ", ".join("?" * (2 + len(SUBJECT_ARRAYS)))
+        with self._connection:
+            self._connection.executemany(
+                f"INSERT OR IGNORE INTO subjects VALUES ({marks})", subjects
+            )
+            self._connection.execute("DELETE FROM run")
+            self._connection.execute("INSERT INTO run VALUES (?)", [json.dumps(manifest)])
+
+    def subject_labels(self, digest: str) -> dict[str, Any]:
+        query = "SELECT labels FROM subjects WHERE digest = ?"
+        return json.loads(self._connection.execute(query, [digest]).fetchone()[0])
+
+    def subject_array(self, digest: str, name: str) -> np.ndarray:
+        query = f"SELECT {name} FROM subjects WHERE digest = ?"
+        blob = self._connection.execute(query, [digest]).fetchone()[0]
+        return np.frombuffer(blob, SUBJECT_ARRAYS[name])
+
+    def finished(self, model: str) -> set[str]:
+        """The subjects that need no fitting. A failed fit is kept to be shown, and tried again."""
+        query = "SELECT subject FROM fits WHERE model = ? AND NOT failed"
+        return {subject for (subject,) in self._connection.execute(query, [model])}
+
+    def save(self, model: str, fits: Iterable[tuple[str, SubjectFit]]) -> None:
+        rows = ((model, who, fit.failed, *encoded(vars(fit), FIT_ARRAYS)) for who, fit in fits)
+        marks = ", ".join("?" * (3 + len(FIT_ARRAYS)))
+        with self._connection:
+            self._connection.executemany(f"INSERT OR REPLACE INTO fits VALUES ({marks})", rows)
+
+    def fit(self, model: str, subject: str, predictions: bool = True) -> SubjectFit | None:
+        columns = ", ".join(
+            name if predictions or name != "predictions" else "x''" for name in FIT_ARRAYS
+        )
+        query = f"SELECT {columns} FROM fits WHERE model = ? AND subject = ?"
+        if not (row := self._connection.execute(query, [model, subject]).fetchone()):
+            return None
+        parameters, train_mse, *rest = map(np.frombuffer, row, FIT_ARRAYS.values())
+        shape = len(train_mse), len(parameters) // len(train_mse)
+        return SubjectFit(parameters.reshape(shape), train_mse, *rest)
+
+
+@contextmanager
+def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
+    """The folder's store. Trouble with the file becomes an `InputError`."""
+    path = folder / DATABASE
+    if not create and not path.is_file():
+        raise InputError(
+            f"{folder} holds no run: it has no {DATABASE}. "
+            "Give the folder that `problearn run` wrote."
+        )
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            if create and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                connection.executescript(_SCHEMA)
+            _check_format(connection, path)
+            yield Store(connection)
+    except sqlite3.DatabaseError as error:
+        remedy = "Restore it from a copy, or use another folder."
+        if isinstance(error, sqlite3.OperationalError):
+            remedy = (
+                "Check that the disk has room and can be written, then run the same command "
+                "again; finished fits are kept."
+            )
+        raise InputError(f"Cannot use {path}: {error}. {remedy}") from None
+
+
+def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise InputError(f"{path} was not written by problearn. Use another folder.")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this problearn reads up to {FORMAT_VERSION}. "
+            "Upgrade problearn."
+        )

@@ -1,0 +1,1 @@
+"""What a user can ask for, a file for each verb."""
