@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from problearn.paper.reproduction import Reproduction
-from problearn.report.figures.style import Sheet, house_style, model_styles
+from problearn.report.figures.style import Canvas, house_style, model_styles
 from problearn.report.page import Block, Note, Picture, Section, Table, write_page
 
 _WIDTH, _PANEL = 7.0, 1.75
@@ -17,14 +17,14 @@ def plot_audit(reproduction: Reproduction) -> Figure:
     table = reproduction.audit
     styles, datasets = model_styles(table["model"].unique()), table.groupby("dataset", sort=False)
     title = "From the paper's ranking to the standard protocol's"
-    sheet = Sheet.create(title, len(datasets) * _PANEL + 0.3, styles, _WIDTH)
+    canvas = Canvas.create(title, len(datasets) * _PANEL + 0.3, styles, _WIDTH)
     for row, (dataset, part) in enumerate(datasets):
         steps = [step.replace(" ", "\n") for step in part["step"].unique()]
         for left, column, label in (
             (0.75, "cv_mse", "CV-MSE"),
             (4.15, "subjects_best", "Subjects best"),
         ):
-            axes = sheet.axes(left, 0.25 + row * _PANEL, 2.7, _PANEL - 0.42)
+            axes = canvas.axes(left, 0.25 + row * _PANEL, 2.7, _PANEL - 0.42)
             for model, own in part.groupby("model", sort=False):
                 axes.plot(range(len(steps)), own[column], **styles[model])
             axes.set_xticks(
@@ -35,7 +35,7 @@ def plot_audit(reproduction: Reproduction) -> Figure:
             axes.set(title=dataset, ylabel=label)
             axes.yaxis.set_label_coords(-0.2 if column == "cv_mse" else -0.12, 0.5)
             axes.locator_params(axis="y", integer=column == "subjects_best")
-    return sheet.figure
+    return canvas.figure
 
 
 def write_audit_report(reproduction: Reproduction) -> Path:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from problearn.errors import InputError
 from problearn.paper.learning_rates import BLOCKS, QUANTITIES, LearningRates
-from problearn.report.figures.style import GREY, INK, Sheet, house_style, model_styles
+from problearn.report.figures.style import GREY, INK, Canvas, house_style, model_styles
 from problearn.report.page import Picture, Section, Table, write_page
 from problearn.runs.storage.folder import default_folder
 from problearn.runs.storage.store import DATABASE
@@ -32,12 +32,12 @@ def plot_learning_rates(rates: LearningRates) -> Figure:
     reversal: dict[str, Any] = {"color": GREY, "linewidth": 0.4}
     legend["reversal"] = reversal
     title = f"Learning rates on the reversal task (means of {rates.sequences} simulated sequences)"
-    sheet = Sheet.create(title, _ROW * len(QUANTITIES) + 0.55, legend, _WIDTH)
+    canvas = Canvas.create(title, _ROW * len(QUANTITIES) + 0.55, legend, _WIDTH)
     for column, (model, part) in enumerate(rates.trials.groupby("model", sort=False)):
         free, held = (part[part["tracking"] == tracking] for tracking in ("free", "fixed"))
         switches = free.loc[free["true_probability"].diff().abs() > 0, "trial"]
         for row, quantity in enumerate(QUANTITIES):
-            axes = sheet.axes(0.8 + 3.3 * column, 0.25 + row * _ROW, 2.7, _ROW - 0.2)
+            axes = canvas.axes(0.8 + 3.3 * column, 0.25 + row * _ROW, 2.7, _ROW - 0.2)
             for trial in switches:
                 axes.axvline(trial - 0.5, **reversal)
             axes.plot(free["trial"], free[quantity], color=styles[model]["color"])
@@ -46,7 +46,7 @@ def plot_learning_rates(rates: LearningRates) -> Figure:
             axes.set(title="" if row else model, xlabel="Trial" * last)
             axes.set_ylabel("" if column else _LABELS[quantity], size=8)
             axes.tick_params(labelbottom=last, labelsize=8)
-    return sheet.figure
+    return canvas.figure
 
 
 def write_learning_rates_report(rates: LearningRates, out: str | Path | None = None) -> Path:

@@ -25,7 +25,7 @@ class Settings:
     protocol
         "standard" or "published".
     optimizer
-        "default" (a global design, then Levenberg-Marquardt), "quick" or "powell".
+        "default" (a spread of candidates, then Levenberg-Marquardt), "quick" or "powell".
     folds
         "session", "sequence", or a number of folds written out, such as "5".
     pooling

@@ -1,17 +1,17 @@
-"""The default optimiser: a global design, then local refinement of its best points."""
+"""The default optimiser: a spread of candidates, then local refinement of its best points."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from problearn.fitting.optimizers.levenberg import descend
-from problearn.fitting.optimizers.starts import best_points, design_for, spread
+from problearn.fitting.optimizers.starts import best_points, candidates_for, spread
 from problearn.fitting.problems import Problems
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How many design points are scored, how many are refined, and how far apart those lie."""
+    """How many candidates are scored, how many are refined, and how far apart those lie."""
 
     points: int
     starts: int
@@ -26,7 +26,7 @@ SMOOTH_EFFORT = (
     Effort(1024, 8),
     Effort(2048, 10, apart=0.6),
 )
-#: Without gradients the design has to do most of the work.
+#: Without gradients the candidates have to do most of the work.
 STEPWISE_EFFORT = Effort(1024, 1)
 PROBE_ROUNDS, PROBE_POINTS = 2, 16
 
@@ -40,13 +40,13 @@ def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
     effort = SMOOTH_EFFORT[: len(smooth)][-1] if smooth.all() else STEPWISE_EFFORT
     if quick:
         effort = Effort(max(effort.points // 16, 16), 1)
-    design = design_for(list(problems.free.values()), effort.points, seed)
-    chosen = best_points(problems, design, effort.starts, effort.apart)
+    candidates = candidates_for(list(problems.free.values()), effort.points, seed)
+    chosen = best_points(problems, candidates, effort.starts, effort.apart)
     best = np.full((len(problems), len(smooth)), np.nan)
     which, rank = np.nonzero(chosen >= 0)
     if not len(which):
         return best
-    which, positions, stepwise = _refined(problems, which, design[chosen[which, rank]], smooth)
+    which, positions, stepwise = _refined(problems, which, candidates[chosen[which, rank]], smooth)
     best[which] = positions
 
     if stepwise.any():

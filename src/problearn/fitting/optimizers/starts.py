@@ -22,37 +22,37 @@ def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
     return (shift + np.arange(count)[:, None] * strides) % 1
 
 
-def design_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.ndarray:
+def candidates_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.ndarray:
     """Positions to score, with shape (count, parameters)."""
     # Optima often lie on a bound, so the outermost points are put there.
-    design = np.clip(spread(count, len(parameters), seed) * 1.1 - 0.05, 0, 1)
+    candidates = np.clip(spread(count, len(parameters), seed) * 1.1 - 0.05, 0, 1)
     # The low decades of a log scale tend to fit alike, so every second point favours the top.
-    for parameter, column in zip(parameters, design[::2].T):
+    for parameter, column in zip(parameters, candidates[::2].T):
         if parameter.log:
             value = parameter.low + column**2 * (parameter.high - parameter.low)
             column[:] = np.clip(parameter.to_unit(value), 0, 1)
     # Neighbouring lanes then tend to branch alike, which speeds up models of whole sessions.
-    return design[np.lexsort((design[:, 0], np.floor(design[:, -1] * 16)))]
+    return candidates[np.lexsort((candidates[:, 0], np.floor(candidates[:, -1] * 16)))]
 
 
-def best_points(problems: Problems, design: np.ndarray, count: int, apart: float) -> np.ndarray:
+def best_points(problems: Problems, candidates: np.ndarray, count: int, apart: float) -> np.ndarray:
     """Each problem's best points, no two closer than `apart`, as indices (problems, count).
 
     An index is -1 once no valid point is left.
     """
-    subjects, size = problems.objective.counts.shape[1], len(design)
+    subjects, size = problems.objective.counts.shape[1], len(candidates)
     errors = problems.objective.errors(
         np.repeat(np.arange(subjects), size),
-        problems.values(design),
+        problems.values(candidates),
         np.tile(np.arange(size), subjects),
     ).reshape(-1, subjects, size)
     chosen = np.empty((len(problems), count), np.int64)
-    axes = np.ascontiguousarray(design.T)
+    axes = np.ascontiguousarray(candidates.T)
     for subject in range(subjects):
         which = np.flatnonzero(problems.subject == subject)
         losses = np.zeros((len(which), size))
         if problems.penalty:
-            pairs = np.repeat(which, size), np.tile(design, (len(which), 1))
+            pairs = np.repeat(which, size), np.tile(candidates, (len(which), 1))
             losses += problems.penalties(*pairs)[0].reshape(losses.shape)
         own = np.ascontiguousarray(errors[:, subject])
         chosen[which] = _choose(own, problems.training[which], losses, axes, count, apart)

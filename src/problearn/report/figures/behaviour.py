@@ -12,7 +12,7 @@ from problearn.analysis.accuracy import calibration, distorted
 from problearn.analysis.changes import REPORTS, learning_rate_around_changes, update_weights
 from problearn.analysis.inputs import dataset_of
 from problearn.analysis.sessions import TRUE_PROBABILITY, example_sessions, session_errors
-from problearn.report.figures.style import GREY, INK, PALE, WIDTH, Sheet, house_style, model_styles
+from problearn.report.figures.style import GREY, INK, PALE, WIDTH, Canvas, house_style, model_styles
 from problearn.report.labels import literal
 from problearn.runs.results import Run
 
@@ -66,15 +66,15 @@ def plot_example_sessions(run: Run, dataset: str, numbers: pd.DataFrame | None =
     styles = {source: {"linewidth": 0.8} | style for source, style in known.items()}
     styles[REPORTS] |= {"linestyle": "none", "marker": ".", "markersize": 2.5, "markevery": 1}
     sessions = table.groupby(["subject", "session"], sort=False)
-    sheet = Sheet.create(run.datasets[dataset].title, 1.4 * len(sessions) + 0.25, styles)
+    canvas = Canvas.create(run.datasets[dataset].title, 1.4 * len(sessions) + 0.25, styles)
     for index, ((subject, session), part) in enumerate(sessions):
-        axes = sheet.axes(0.6, 0.22 + 1.4 * index, WIDTH - 0.8, 0.9)
+        axes = canvas.axes(0.6, 0.22 + 1.4 * index, WIDTH - 0.8, 0.9)
         _lines(axes, part, ("source", "trial", "estimate"), styles)
         axes.locator_params(axis="x", nbins=6)
         axes.set(ylim=(-0.05, 1.05), yticks=[0, 1], ylabel="Estimate")
         axes.set_title(f"Subject {literal(subject, 20)}, session {literal(session, 20)}")
     axes.set_xlabel("Trial")
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -89,8 +89,8 @@ def plot_calibration(run: Run, dataset: str, numbers: pd.DataFrame | None = None
     curve: dict[str, Any] = {"color": GREY}
     diagonal: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 0.8}
     legend = {"mean ± s.e.m.": dots, "median curve": curve, "no distortion": diagonal}
-    sheet = Sheet.create(data.title, 3.0, legend)
-    axes = sheet.axes(1.2, 0.08, 2.45, 2.45)
+    canvas = Canvas.create(data.title, 3.0, legend)
+    axes = canvas.axes(1.2, 0.08, 2.45, 2.45)
     axes.yaxis.set_label_coords(-0.17, 0.5)
     grid = np.linspace(0.001, 0.999, 200)
     axes.plot([0, 1], [0, 1], **diagonal)
@@ -98,7 +98,7 @@ def plot_calibration(run: Run, dataset: str, numbers: pd.DataFrame | None = None
     axes.errorbar(table["ideal"], table["report"], table["sem"], **dots)
     axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     axes.set(xlabel="Ideal observer's estimate", ylabel="Report")
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -109,11 +109,11 @@ def plot_session_errors(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     """
     table = session_errors(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["model"].unique())
-    sheet = Sheet.create(run.datasets[dataset].title, 2.6, styles)
-    axes = sheet.axes(_LEFT, 0.12, _PANEL, 2.0)
+    canvas = Canvas.create(run.datasets[dataset].title, 2.6, styles)
+    axes = canvas.axes(_LEFT, 0.12, _PANEL, 2.0)
     _lines(axes, table, ("model", "session", "mse"), styles)
     axes.set(xlabel="Session", ylabel="Held-out MSE")
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -124,8 +124,8 @@ def plot_update_weights(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     """
     table = update_weights(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["source"].unique())
-    sheet = Sheet.create(run.datasets[dataset].title, 3.6, styles)
-    old, new = (sheet.axes(_LEFT, down, _PANEL, 1.45) for down in (0.05, 1.68))
+    canvas = Canvas.create(run.datasets[dataset].title, 3.6, styles)
+    old, new = (canvas.axes(_LEFT, down, _PANEL, 1.45) for down in (0.05, 1.68))
     old.sharey(new)
     for axes, probability in ((old, "old"), (new, "new")):
         _around_change(axes, table[table["probability"] == probability], styles)
@@ -133,7 +133,7 @@ def plot_update_weights(run: Run, dataset: str, numbers: pd.DataFrame | None = N
         axes.yaxis.set_label_coords(-0.11, 0.5)
     old.tick_params(labelbottom=False)
     new.set_xlabel(_OFFSET_LABEL)
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -146,13 +146,13 @@ def plot_learning_rate_around_changes(
     """
     table = learning_rate_around_changes(run, dataset) if numbers is None else numbers
     styles = _styles(run, table["source"].unique())
-    sheet = Sheet.create(run.datasets[dataset].title, 2.6, styles)
-    rise = sheet.axes(_LEFT + 0.05, 0.12, _PANEL - 1.15, 2.0)
+    canvas = Canvas.create(run.datasets[dataset].title, 2.6, styles)
+    rise = canvas.axes(_LEFT + 0.05, 0.12, _PANEL - 1.15, 2.0)
     rise.axhline(0, color=GREY, linewidth=0.6)
     _around_change(rise, table[table["measure"] == "rise"], styles)
     rise.locator_params(axis="x", nbins=5)
     rise.set(xlabel=_OFFSET_LABEL, ylabel="Learning rate less baseline")
-    baseline = sheet.axes(WIDTH - 0.68, 0.12, 0.58, 2.0)
+    baseline = canvas.axes(WIDTH - 0.68, 0.12, 0.58, 2.0)
     before = table[table["measure"] == "baseline"]
     dash: dict[str, Any] = {"marker": "_", "markersize": 6}
     for index, row in enumerate(before.itertuples()):
@@ -160,4 +160,4 @@ def plot_learning_rate_around_changes(
         baseline.plot(index, row.mean, **dash | styles[row.source])
     baseline.axhline(0, color=GREY, linewidth=0.6)
     baseline.set(xlim=(-0.6, len(before) - 0.4), xticks=[], xlabel="Baseline")
-    return sheet.figure
+    return canvas.figure

@@ -17,7 +17,7 @@ from problearn.report.figures.style import (
     PALE,
     ROW_HEIGHT,
     WIDTH,
-    Sheet,
+    Canvas,
     house_style,
     label_rows,
     model_styles,
@@ -42,9 +42,9 @@ def plot_model_comparison(run: Run, dataset: str, numbers: pd.DataFrame | None =
     styles, labels = model_styles(run.models), [literal(name) for name in table["model"]]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(table), 2)
     width = max(WIDTH, left + 2.9)
-    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55, width=width)
-    errors = sheet.axes(left, 0.05, width - left - 1.35, height)
-    shares = sheet.axes(width - 0.95, 0.05, 0.75, height)
+    canvas = Canvas.create(run.datasets[dataset].title, height + 0.55, width=width)
+    errors = canvas.axes(left, 0.05, width - left - 1.35, height)
+    shares = canvas.axes(width - 0.95, 0.05, 0.75, height)
     rows, colours = range(len(table)), [styles[name]["color"] for name in table["model"]]
     # A baseline far behind the rest is given as a number, so that it does not flatten the scale.
     furthest = _OFF_SCALE * table["cv_mse"].median()
@@ -64,7 +64,7 @@ def plot_model_comparison(run: Run, dataset: str, numbers: pd.DataFrame | None =
     shares.set(ylim=errors.get_ylim(), yticks=[], xlabel="Subjects best")
     shares.locator_params(axis="x", nbins=2)
     shares.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -83,10 +83,10 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     labels = [f"{literal(name)}  {rank}" for rank, name in enumerate(models, 1)]
     left = text_width(labels) + 0.2
     side = max(min(WIDTH - left - 0.15, 2.6), 1.8, 0.18 * count)
-    sheet = Sheet.create(
+    canvas = Canvas.create(
         run.datasets[dataset].title, side + 0.95, width=max(WIDTH, left + side + 0.15)
     )
-    axes = sheet.axes(left, 0.05, side, side)
+    axes = canvas.axes(left, 0.05, side, side)
     # One very poor model must not wash out the differences between the others.
     sizes = tests["difference"].abs()
     reach = sizes.quantile(0.75, interpolation="higher") or sizes.max() or 1.0
@@ -99,12 +99,12 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     ticks = range(0, count, 1 if count <= 12 else 2)
     axes.set_xticks(ticks, [str(tick + 1) for tick in ticks])
     axes.spines[:].set_visible(False)
-    scale = sheet.axes(left, side + 0.38, side - 0.15, 0.08)
-    bar = sheet.figure.colorbar(mesh, scale, orientation="horizontal", extend="both")
+    scale = canvas.axes(left, side + 0.38, side - 0.15, 0.08)
+    bar = canvas.figure.colorbar(mesh, scale, orientation="horizontal", extend="both")
     bar.set_ticks([-reach, 0, reach], labels=[f"−{reach:.2g}", "0", f"{reach:.2g}"])
     bar.set_label("CV-MSE, row less column")
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -125,15 +125,15 @@ def plot_factorial_comparison(
     }
     labels = [literal(name) for name in learners]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(learners), 2)
-    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55, legend)
-    axes = sheet.axes(left, 0.05, WIDTH - left - 0.25, height)
+    canvas = Canvas.create(run.datasets[dataset].title, height + 0.55, legend)
+    axes = canvas.axes(left, 0.05, WIDTH - left - 0.25, height)
     spans = table.groupby("learner", sort=False)["cv_mse"]
     axes.hlines(range(len(learners)), spans.min(), spans.max(), PALE, zorder=1)
     for name, learner, error in table[["model", "learner", "cv_mse"]].to_numpy():
         axes.plot(error, learners.get_loc(learner), **styles[name] | _DOT)
     label_rows(axes, labels)
     axes.set_xlabel("CV-MSE")
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -150,10 +150,10 @@ def plot_hmm_advantage(run: Run, numbers: pd.DataFrame | None = None) -> Figure:
     }
     left, height = text_width(names.values()) + 0.15, 0.26 * len(names)
     step, width = height + 0.5, max(WIDTH, left + 2.4)
-    sheet = Sheet.create("hmm against mixture", step * len(spans) + 0.25, width=width)
+    canvas = Canvas.create("hmm against mixture", step * len(spans) + 0.25, width=width)
     reach = 1.05 * table["advantage"].abs().max() or 1.0
     for index, (trials, part) in enumerate(spans):
-        axes = sheet.axes(left, 0.22 + index * step, width - left - 0.25, height)
+        axes = canvas.axes(left, 0.22 + index * step, width - left - 0.25, height)
         subjects = part.pivot(index="subject", columns="dataset", values="advantage")
         subjects = subjects.reindex(columns=list(names))
         summary, rows = over_subjects(subjects), range(len(names))
@@ -166,4 +166,4 @@ def plot_hmm_advantage(run: Run, numbers: pd.DataFrame | None = None) -> Figure:
         axes.set(xlim=(-reach, reach), title=f"{trials.capitalize()} trials")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlabel("Advantage of hmm in held-out MSE")
-    return sheet.figure
+    return canvas.figure

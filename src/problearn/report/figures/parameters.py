@@ -8,7 +8,7 @@ from problearn.report.figures.style import (
     GREY,
     INK,
     WIDTH,
-    Sheet,
+    Canvas,
     house_style,
     label_rows,
     model_styles,
@@ -37,8 +37,8 @@ def plot_fitted_parameters(run: Run, dataset: str, numbers: pd.DataFrame | None 
             strips[len(labels)] = model, part
             labels.append(literal(name, 24))
     left, height = max(text_width(labels) + 0.15, 0.6), 0.17 * len(labels)
-    sheet = Sheet.create(run.datasets[dataset].title, height + 0.55)
-    axes = sheet.axes(left, 0.05, WIDTH - left - 0.1, height)
+    canvas = Canvas.create(run.datasets[dataset].title, height + 0.55)
+    axes = canvas.axes(left, 0.05, WIDTH - left - 0.1, height)
     styles = model_styles(run.models)
     for row, heading in headings.items():
         axes.text(0.5, row, heading, ha="center", va="center")
@@ -58,4 +58,4 @@ def plot_fitted_parameters(run: Run, dataset: str, numbers: pd.DataFrame | None 
     axes.spines["left"].set_visible(False)
     axes.set(xlim=(-_MARGIN, 1 + _MARGIN), xlabel="Place on the search scale")
     axes.set_xticks([0, 1], ["lower bound", "upper bound"])
-    return sheet.figure
+    return canvas.figure

@@ -9,7 +9,7 @@ from problearn.report.figures.style import (
     GREY,
     INK,
     WIDTH,
-    Sheet,
+    Canvas,
     house_style,
     label_rows,
     model_styles,
@@ -36,10 +36,10 @@ def plot_confusion(recovery: Recovery, column: str = "share") -> Figure:
     matrix = matrix.loc[names, names].to_numpy()
     labels = [f"{literal(name)}  {number}" for number, name in enumerate(names, 1)]
     left, side = text_width(labels) + 0.45, max(_CELL * len(names), 1.5)
-    sheet = Sheet.create(
+    canvas = Canvas.create(
         f"{_TITLES[column]} (simulated)", side + 0.6, width=max(WIDTH, left + side + 0.2)
     )
-    axes = sheet.axes(left, 0.05, side, side)
+    axes = canvas.axes(left, 0.05, side, side)
     cells = [index - 0.5 for index in range(len(names) + 1)]
     axes.pcolormesh(cells, cells, matrix, cmap="Blues", vmin=0, vmax=1)
     for row, column_index in zip(*(matrix >= 0.005).nonzero()):
@@ -49,7 +49,7 @@ def plot_confusion(recovery: Recovery, column: str = "share") -> Figure:
     label_rows(axes, labels)
     axes.set_xticks(range(len(names)), [str(number + 1) for number in range(len(names))])
     axes.set(xlabel="Winning model", ylabel="Generating model")
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -59,10 +59,10 @@ def plot_parameter_recovery(recovery: Recovery) -> Figure:
     values = largest(recovery.parameters).groupby(["model", "parameter"])
     rows, width = -(-len(table) // _COLUMNS), max(WIDTH, min(len(table), _COLUMNS) * _PANEL + 0.1)
     title = "Recovered (up) against generating (across), simulated"
-    sheet = Sheet.create(title, rows * _PANEL + 0.05, width=width)
+    canvas = Canvas.create(title, rows * _PANEL + 0.05, width=width)
     for index, row in enumerate(table.itertuples()):
         down, across = divmod(index, _COLUMNS)
-        axes = sheet.axes(0.55 + across * _PANEL, 0.45 + down * _PANEL, 1.15, 1.0)
+        axes = canvas.axes(0.55 + across * _PANEL, 0.45 + down * _PANEL, 1.15, 1.0)
         own = values.get_group((row.model, row.parameter)).head(_MOST_POINTS)
         both = own[["generating", "recovered"]]
         ends = [both.min(axis=None), both.max(axis=None)]
@@ -79,7 +79,7 @@ def plot_parameter_recovery(recovery: Recovery) -> Figure:
         rho = "no ρ" if pd.isna(row.correlation) else f"ρ = {row.correlation:.2f}"
         heading = f"{literal(row.model, 26)}\n{literal(row.parameter, 26)}\n{rho}"
         axes.set_title(heading + ("" if row.identified else ", not identified"), size=7.5, pad=3)
-    return sheet.figure
+    return canvas.figure
 
 
 @house_style()
@@ -93,12 +93,12 @@ def plot_recovery_by_size(recovery: Recovery) -> Figure:
         panels = {"Own subjects won": shares, **panels}
     sizes = recovery.scores[SIZE].drop_duplicates()
     sizes = pd.MultiIndex.from_frame(sizes.iloc[sizes.prod(axis=1).argsort(kind="stable")])
-    sheet = Sheet.create("Recovery by size (simulated)", 1.9 * len(panels) + 0.35, styles)
+    canvas = Canvas.create("Recovery by size (simulated)", 1.9 * len(panels) + 0.35, styles)
     for index, (label, table) in enumerate(panels.items()):
-        axes = sheet.axes(0.7, 0.1 + 1.9 * index, WIDTH - 0.95, 1.55)
+        axes = canvas.axes(0.7, 0.1 + 1.9 * index, WIDTH - 0.95, 1.55)
         for model, own in table.groupby("model", sort=False):
             axes.plot(own.set_index(SIZE)["value"].reindex(sizes).to_numpy(), **styles[model])
         axes.set_xticks(range(len(sizes)), [f"{count}×{length}" for count, length in sizes], size=8)
         axes.set(ylabel=label, ylim=(min(0, table["value"].min()) - 0.04, 1.04))
     axes.set_xlabel("Sessions × trials")
-    return sheet.figure
+    return canvas.figure

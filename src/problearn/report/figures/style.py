@@ -112,7 +112,7 @@ def _legend_columns(labels: Sequence[str], width: float) -> int:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Canvas:
     """A figure whose axes are placed in inches, which spares Matplotlib's slow layout passes."""
 
     figure: Figure
@@ -125,7 +125,7 @@ class Sheet:
         height: float,
         legend: Mapping[str, Mapping[str, Any]] | None = None,
         width: float = WIDTH,
-    ) -> "Sheet":
+    ) -> "Canvas":
         """A figure with a title, `height` inches for axes and their labels, and a legend below.
 
         The legend maps labels to the keywords of their lines.

@@ -12,32 +12,32 @@ from problearn.analysis.sessions import example_sessions, session_errors
 from problearn.report.figures import behaviour as figures
 from problearn.report.labels import number, p_clause, signed
 from problearn.report.page import Block, Note, Section
-from problearn.report.sections.by_dataset import Cohort, for_each
+from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
 
 
-def examples(cohorts: Sequence[Cohort]) -> Section:
+def examples(views: Sequence[DatasetView]) -> Section:
     """Single sessions with the fitted models."""
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = example_sessions(cohort.run, cohort.name)
-        yield cohort.picture("examples", figures.plot_example_sessions, table)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = example_sessions(view.run, view.name)
+        yield view.picture("examples", figures.plot_example_sessions, table)
 
     introduction = (
         "The subjects at the quartiles of the best model's error, from well to poorly fitted, "
         "with the held-out estimates of the best models. At most 1,000 trials of a session are "
         "shown."
     )
-    return Section("Example sessions", [introduction, *for_each(cohorts, build)])
+    return Section("Example sessions", [introduction, *for_each(views, build)])
 
 
-def calibration_and_distortion(cohorts: Sequence[Cohort]) -> Section:
+def calibration_and_distortion(views: Sequence[DatasetView]) -> Section:
     """Reports against the ideal observer."""
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        ideal = cohort.run.ideal_observer(cohort.name)
-        table = calibration(cohort.data, ideal)
-        r = next(over_subjects(accuracy(cohort.data, ideal)).itertuples())
+    def build(view: DatasetView) -> Iterator[Block]:
+        ideal = view.run.ideal_observer(view.name)
+        table = calibration(view.data, ideal)
+        r = next(over_subjects(accuracy(view.data, ideal)).itertuples())
         if not r.subjects:
             raise Unavailable("No subject's reports vary.")
         caption = f"Mean r = {number(r.mean)} over {counted(r.subjects, 'subject')}"
@@ -45,7 +45,7 @@ def calibration_and_distortion(cohorts: Sequence[Cohort]) -> Section:
             caption += f" (t = {number(r.t)}, {p_clause(r.p)})"
         delta, gamma = table[["delta", "gamma"]].iloc[0]
         caption += f"; median δ = {number(delta)} and γ = {number(gamma)}."
-        yield cohort.picture("calibration", figures.plot_calibration, table, caption)
+        yield view.picture("calibration", figures.plot_calibration, table, caption)
 
     introduction = (
         "The ideal observer is the HMM at the task's true hazard, and r is its correlation with a "
@@ -53,17 +53,17 @@ def calibration_and_distortion(cohorts: Sequence[Cohort]) -> Section:
         "reports lie nearer the middle than the ideal estimate, which slow or noisy reporting "
         "also causes."
     )
-    return Section("Calibration and distortion", [introduction, *for_each(cohorts, build)])
+    return Section("Calibration and distortion", [introduction, *for_each(views, build)])
 
 
-def by_session(cohorts: Sequence[Cohort]) -> Section:
+def by_session(views: Sequence[DatasetView]) -> Section:
     """Held-out error by session number."""
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = session_errors(cohort.run, cohort.name)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = session_errors(view.run, view.name)
         fewest, most = table["subjects"].min(), table["subjects"].max()
         caption = f"Sessions have from {fewest} to {most} subjects." if fewest < most else ""
-        yield from cohort.pictures(
+        yield from view.pictures(
             "session_errors", figures.plot_session_errors, table, "model", caption
         )
 
@@ -71,14 +71,14 @@ def by_session(cohorts: Sequence[Cohort]) -> Section:
         "A trend that all the models share belongs to the subjects, as with practice or fatigue, "
         "or to the sequences that they saw."
     )
-    return Section("Error by session", [introduction, *for_each(cohorts, build)])
+    return Section("Error by session", [introduction, *for_each(views, build)])
 
 
-def updating(cohorts: Sequence[Cohort]) -> Section:
+def updating(views: Sequence[DatasetView]) -> Section:
     """Speed of updating after a change."""
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = changes.update_weights(cohort.run, cohort.name)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = changes.update_weights(view.run, view.name)
         crossing = changes.crossing_offsets(table)[changes.REPORTS]
         counts = table["subjects"][table["source"] == changes.REPORTS]
         when = "does not pass the old within the window"
@@ -88,7 +88,7 @@ def updating(cohorts: Sequence[Cohort]) -> Section:
         caption = (
             f"In the reports of {fewest}{counted(counts.max(), 'subject')}, the new weight {when}."
         )
-        yield from cohort.pictures(
+        yield from view.pictures(
             "update_weights", figures.plot_update_weights, table, "source", caption
         )
 
@@ -97,16 +97,16 @@ def updating(cohorts: Sequence[Cohort]) -> Section:
         "before the change and the one after it. Offset 0 is the first trial drawn from the new "
         "one. The band is the 95% interval over subjects."
     )
-    return Section("Speed of updating", [introduction, *for_each(cohorts, build)])
+    return Section("Speed of updating", [introduction, *for_each(views, build)])
 
 
-def learning_rate(cohorts: Sequence[Cohort]) -> Section:
+def learning_rate(views: Sequence[DatasetView]) -> Section:
     """The apparent learning rate around a change, beside a learner that does not adapt."""
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        fixed = changes.fixed_pace_model(cohort.run, cohort.name)
-        models = list(dict.fromkeys([cohort.lead.best, *([fixed] if fixed else [])]))
-        table = changes.learning_rate_around_changes(cohort.run, cohort.name, models)
+    def build(view: DatasetView) -> Iterator[Block]:
+        fixed = changes.fixed_pace_model(view.run, view.name)
+        models = list(dict.fromkeys([view.lead.best, *([fixed] if fixed else [])]))
+        table = changes.learning_rate_around_changes(view.run, view.name, models)
         rise = table[table["measure"] == "mean rise"].set_index("source")
         mean, low, high = rise.loc[changes.REPORTS, ["mean", "low", "high"]]
         interval = "" if pd.isna(low) else f" (95% interval {signed(low)} to {signed(high)})"
@@ -116,9 +116,9 @@ def learning_rate(cohorts: Sequence[Cohort]) -> Section:
         else:
             change = signed(rise.loc[fixed, "mean"])
             caption += f"That of {fixed}, which tracks no volatility, changes by {change}."
-            if not cohort.run.models[fixed].stages:
+            if not view.run.models[fixed].stages:
                 caption += " It has no response stage: add delta_rule+llo+lag for a fairer check."
-        yield cohort.picture(
+        yield view.picture(
             "learning_rate", figures.plot_learning_rate_around_changes, table, caption
         )
 
@@ -132,5 +132,5 @@ def learning_rate(cohorts: Sequence[Cohort]) -> Section:
         "one too, when its belief is distorted or reported late."
     )
     return Section(
-        "Learning rate around a change", [introduction, caution, *for_each(cohorts, build)]
+        "Learning rate around a change", [introduction, caution, *for_each(views, build)]
     )

@@ -20,7 +20,7 @@ Plot = Callable[[Run, str, pd.DataFrame], Figure]
 
 
 @dataclass(frozen=True)
-class Cohort:
+class DatasetView:
     """One dataset of a run, with the results that several sections share."""
 
     run: Run
@@ -93,15 +93,17 @@ class Cohort:
         return Table(f"{self.title}: {caption}", self._labelled(frame), headings, name, folded)
 
 
-def for_each(cohorts: Iterable[Cohort], build: Callable[[Cohort], Iterable[Block]]) -> list[Block]:
+def for_each(
+    views: Iterable[DatasetView], build: Callable[[DatasetView], Iterable[Block]]
+) -> list[Block]:
     """Every dataset's blocks, pictures first so that they sit abreast.
 
     Where an analysis lacks its inputs, a note says so.
     """
     blocks: list[Block] = []
-    for cohort in cohorts:
+    for view in views:
         try:
-            blocks.extend(build(cohort))
+            blocks.extend(build(view))
         except Unavailable as reason:
-            blocks.append(Note(f"Not available for {cohort.title}. {reason}"))
+            blocks.append(Note(f"Not available for {view.title}. {reason}"))
     return sorted(blocks, key=lambda block: not isinstance(block, Picture))

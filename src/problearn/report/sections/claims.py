@@ -8,7 +8,7 @@ from problearn.paper.claims import family_comparison, hmm_advantage, volatility_
 from problearn.report.figures.comparison import plot_hmm_advantage
 from problearn.report.labels import listed, p_clause, signed
 from problearn.report.page import Block, Note, Picture, Section, Table
-from problearn.report.sections.by_dataset import Cohort, for_each
+from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.report.sections.comparison import HOLM_HEADING, TEST_HEADINGS
 from problearn.runs.results import Run
 
@@ -19,7 +19,7 @@ def _favoured(bayesian: bool, error_driven: bool) -> str:
     return "neither family"
 
 
-def families(cohorts: Sequence[Cohort]) -> Section:
+def families(views: Sequence[DatasetView]) -> Section:
     """Bayesian against error-driven learners."""
     headings = {
         "stages": "Stages",
@@ -30,21 +30,21 @@ def families(cohorts: Sequence[Cohort]) -> Section:
         "difference": "Mean CV-MSE, Bayesian less error-driven",
     }
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = family_comparison(cohort.run, cohort.name, cohort.evidence)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = family_comparison(view.run, view.name, view.evidence)
         for row in table.itertuples():
             frequent = _favoured(
                 row.protected_exceedance > 1 - ALPHA, row.protected_exceedance < ALPHA
             )
             lower = _favoured(row.high < 0, row.low > 0)
             yield (
-                f"In {cohort.title}, {f'for {row.members}' if row.stages else 'without stages'}, "
+                f"In {view.title}, {f'for {row.members}' if row.stages else 'without stages'}, "
                 f"model selection favours {frequent}, and the t-test {lower}."
             )
         table["stages"] = table["stages"].replace("", "none")
-        yield cohort.table("families", "families", table, headings | TEST_HEADINGS, folded=True)
+        yield view.table("families", "families", table, headings | TEST_HEADINGS, folded=True)
 
-    models = cohorts[0].run.models.values()
+    models = views[0].run.models.values()
     bayesian, error_driven, neither = (
         listed(dict.fromkeys(m.learner for m in models if m.family == family)) or "none"
         for family in ("bayesian", "error_driven", "")
@@ -56,7 +56,7 @@ def families(cohorts: Sequence[Cohort]) -> Section:
         "exceedance above 0.95 favours the Bayesian family, and below 0.05 the error-driven. The "
         "t-test asks whose average member has the lower error, which one poor member can decide."
     )
-    return Section("Bayesian or error-driven?", [introduction, *for_each(cohorts, build)])
+    return Section("Bayesian or error-driven?", [introduction, *for_each(views, build)])
 
 
 def _volatility_blocks(run: Run) -> Iterator[Block]:

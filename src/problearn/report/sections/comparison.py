@@ -8,20 +8,20 @@ from problearn.analysis.selection import model_selection
 from problearn.report.figures import comparison as figures
 from problearn.report.labels import listed, number, p_clause
 from problearn.report.page import Block, Section
-from problearn.report.sections.by_dataset import Cohort, for_each
+from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
 
 TEST_HEADINGS = {"low": "95% from", "high": "to", "t": "t", "p": "p"}
 HOLM_HEADING = {"p_holm": "Holm p"}
 
 
-def finding(cohort: Cohort) -> str:
+def finding(view: DatasetView) -> str:
     """One dataset's result in a plain sentence, which names a winner only if its lead holds."""
     try:
-        lead, subjects = cohort.lead, len(cohort.errors)
+        lead, subjects = view.lead, len(view.errors)
     except Unavailable as reason:
-        return f"In {cohort.title}, there is no ranking. {reason}"
-    error = f"CV-MSE {number(cohort.errors[lead.best].mean())}, {counted(subjects, 'subject')}"
+        return f"In {view.title}, there is no ranking. {reason}"
+    error = f"CV-MSE {number(view.errors[lead.best].mean())}, {counted(subjects, 'subject')}"
     if not lead.p_holm:
         text = f"{lead.best} is the only ranked model ({error}), so there is no comparison."
     elif subjects < 2:
@@ -36,13 +36,13 @@ def finding(cohort: Cohort) -> str:
             f"no model wins: {lead.best} has the lowest error ({error}), but ties with "
             f"{listed(lead.tied)} after Holm's correction."
         )
-    excluded = len(cohort.data.subjects) - subjects, len(cohort.run.models) - len(lead.p_holm) - 1
+    excluded = len(view.data.subjects) - subjects, len(view.run.models) - len(lead.p_holm) - 1
     nouns = zip(excluded, ("subject", "model"), strict=True)
     left_out = listed(counted(count, noun) for count, noun in nouns if count)
-    return f"In {cohort.title}, {text}" + (f" Not ranked: {left_out}." if left_out else "")
+    return f"In {view.title}, {text}" + (f" Not ranked: {left_out}." if left_out else "")
 
 
-def leaderboard(cohorts: Sequence[Cohort]) -> Section:
+def leaderboard(views: Sequence[DatasetView]) -> Section:
     """Errors with intervals, and the shares of subjects best fitted."""
     headings = {
         "model": "Model",
@@ -56,10 +56,10 @@ def leaderboard(cohorts: Sequence[Cohort]) -> Section:
         "free_parameters": "Free parameters",
     }
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = model_comparison(cohort.run, cohort.name)
-        yield cohort.picture("leaderboard", figures.plot_model_comparison, table)
-        yield cohort.table("", counted(len(cohort.errors), "subject"), table, headings)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = model_comparison(view.run, view.name)
+        yield view.picture("leaderboard", figures.plot_model_comparison, table)
+        yield view.table("", counted(len(view.errors), "subject"), table, headings)
 
     introduction = (
         "CV-MSE is the mean squared error on held-out trials, averaged over subjects; lower is "
@@ -67,28 +67,28 @@ def leaderboard(cohorts: Sequence[Cohort]) -> Section:
         "whose intervals overlap may still differ in the paired tests. The sum over folds is the "
         "scale that Chung & Meyniel print."
     )
-    return Section("Leaderboard", [introduction, *for_each(cohorts, build)])
+    return Section("Leaderboard", [introduction, *for_each(views, build)])
 
 
-def pairwise(cohorts: Sequence[Cohort]) -> Section:
+def pairwise(views: Sequence[DatasetView]) -> Section:
     """Paired tests between all the models."""
     headings = {"model": "Model", "other": "Less", "difference": "Difference"}
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        tests = pairwise_tests(cohort.errors)
-        yield cohort.picture("pairwise", figures.plot_pairwise_tests, tests)
-        caption = f"paired t-tests, df = {len(cohort.errors) - 1}"
-        yield cohort.table("", caption, tests, headings | TEST_HEADINGS | HOLM_HEADING, folded=True)
+    def build(view: DatasetView) -> Iterator[Block]:
+        tests = pairwise_tests(view.errors)
+        yield view.picture("pairwise", figures.plot_pairwise_tests, tests)
+        caption = f"paired t-tests, df = {len(view.errors) - 1}"
+        yield view.table("", caption, tests, headings | TEST_HEADINGS | HOLM_HEADING, folded=True)
 
     introduction = (
         "Blue means that the row's model has the lower error. A dot marks a paired t-test with "
         "p < 0.05 after Holm's correction over all pairs. A pair without a dot is undecided, "
         "which is not evidence that the two are equally good."
     )
-    return Section("Pairwise differences", [introduction, *for_each(cohorts, build)])
+    return Section("Pairwise differences", [introduction, *for_each(views, build)])
 
 
-def selection(cohorts: Sequence[Cohort]) -> Section:
+def selection(views: Sequence[DatasetView]) -> Section:
     """Random-effects Bayesian model selection."""
     headings = {
         "model": "Model",
@@ -96,18 +96,18 @@ def selection(cohorts: Sequence[Cohort]) -> Section:
         "protected_exceedance": "Protected exceedance",
     }
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = model_selection(cohort.evidence).sort_values("expected_frequency", ascending=False)
-        top, sizes = table.iloc[0], cohort.sample_sizes.median()
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = model_selection(view.evidence).sort_values("expected_frequency", ascending=False)
+        top, sizes = table.iloc[0], view.sample_sizes.median()
         yield (
-            f"In {cohort.title}, the highest protected exceedance probability is "
+            f"In {view.title}, the highest protected exceedance probability is "
             f"{top['protected_exceedance']:.3f} ({top['model']}), and the risk that all models are "
             f"equally frequent is {top['omnibus_risk']:.3f}. At the median, a subject has "
             f"{sizes['trials']:,.0f} scored trials, a residual autocorrelation of "
             f"{sizes['autocorrelation']:z.2f}, and {sizes['effective_trials']:,.0f} effective "
             "trials."
         )
-        yield cohort.table("model_selection", "every model", table, headings, folded=True)
+        yield view.table("model_selection", "every model", table, headings, folded=True)
 
     introduction = (
         "Subjects may follow different models. The expected frequency is a model's share of the "
@@ -115,10 +115,10 @@ def selection(cohorts: Sequence[Cohort]) -> Section:
         "frequent. This is not the leaderboard's question: a model can be the most frequent "
         "without having the lowest mean error. Similar models split their share."
     )
-    return Section("Bayesian model selection", [introduction, *for_each(cohorts, build)])
+    return Section("Bayesian model selection", [introduction, *for_each(views, build)])
 
 
-def factorial(cohorts: Sequence[Cohort]) -> Section:
+def factorial(views: Sequence[DatasetView]) -> Section:
     """Learners crossed with response stages."""
     headings = {
         "stages": "Stages",
@@ -128,17 +128,17 @@ def factorial(cohorts: Sequence[Cohort]) -> Section:
         "percent": "Change from no stage, %",
     }
 
-    def build(cohort: Cohort) -> Iterator[Block]:
-        table = factorial_comparison(cohort.run, cohort.name)
-        yield cohort.picture("factorial", figures.plot_factorial_comparison, table)
+    def build(view: DatasetView) -> Iterator[Block]:
+        table = factorial_comparison(view.run, view.name)
+        yield view.picture("factorial", figures.plot_factorial_comparison, table)
         shown = table.sort_values("stages", kind="stable").assign(
             stages=table["stages"].replace("", "none"), percent=100 * table["change"]
         )
-        yield cohort.table("", "learners by stages", shown, headings | HOLM_HEADING, folded=True)
+        yield view.table("", "learners by stages", shown, headings | HOLM_HEADING, folded=True)
 
     introduction = (
         "A response stage models how a belief becomes a report. A learner that leads only while "
         "no model has a stage may be winning because it mimics one. Compare learners that have "
         "the same stages. The figure shows those with stages, and the best model without any."
     )
-    return Section("Learners and response stages", [introduction, *for_each(cohorts, build)])
+    return Section("Learners and response stages", [introduction, *for_each(views, build)])
