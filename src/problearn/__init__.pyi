@@ -23,7 +23,9 @@ from .analysis.sessions import example_sessions as example_sessions
 from .analysis.sessions import session_errors as session_errors
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Task as Task
+from .data.labels import Labels as Labels
 from .data.public.catalog import list_datasets as list_datasets
+from .data.scale import Scale as Scale
 from .data.table.options import TableOptions as TableOptions
 from .data.table.reader import read_table as read_table
 from .data.tasks import TASKS as TASKS
@@ -37,6 +39,7 @@ from .models.declaration import Stage as Stage
 from .models.functions import clip as clip
 from .models.functions import logit as logit
 from .models.functions import sigmoid as sigmoid
+from .models.inputs import Input as Input
 from .models.overrides import Overrides as Overrides
 from .models.parameter import Parameter as Parameter
 from .paper.claims import family_comparison as family_comparison

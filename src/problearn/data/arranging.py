@@ -37,6 +37,8 @@ def regular_dataset(
 
 def reports_after_outcomes(data: Dataset) -> Dataset:
     """Move reports that were given before their row's outcome up to the outcome they followed."""
-    estimate = np.roll(data.estimate, -1)
-    estimate[data.session_offsets[1:] - 1] = np.nan
+    streams, order = data.streams
+    shifted, estimate = np.roll(streams.estimate, -1), np.empty_like(data.estimate)
+    shifted[streams.session_offsets[1:] - 1] = np.nan
+    estimate[order] = shifted
     return replace(data, estimate=estimate)

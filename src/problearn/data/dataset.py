@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from problearn.data.invariants import faults
+from problearn.data.labels import Column, Labels, concatenated
+from problearn.data.scale import CHOICES, Scale
 from problearn.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,11 +58,22 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
 def by_sequence(
     outcomes: np.ndarray, starts: np.ndarray, lengths: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each distinct run of outcomes, in order of appearance, with the indices of its copies."""
+    """Each distinct run of outcomes, in order of appearance, with the indices of its copies.
+
+    `outcomes` has a value or a row for each trial.
+    """
     found: dict[bytes, list[int]] = {}
     for index, (start, length) in enumerate(zip(starts, lengths)):
         found.setdefault(outcomes[start : start + length].tobytes(), []).append(index)
-    return [(np.frombuffer(key, outcomes.dtype), np.array(same)) for key, same in found.items()]
+    return [
+        (outcomes[starts[same[0]] :][: lengths[same[0]]], np.array(same)) for same in found.values()
+    ]
+
+
+_ARRAY_TYPES = {
+    **dict.fromkeys(["subject_offsets", "session_offsets", "trial"], np.int64),
+    **dict.fromkeys(["outcome", "estimate", "true_probability"], np.float64),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +101,14 @@ class Dataset:
         A sentence that states the timing used, and whether the data were enough to check it.
     notes
         Sentences that a reader of the results should see, such as who was left out.
+    columns
+        Further columns with a value a trial, as numbers or `Labels`. ``cue`` and ``condition`` are
+        labels. ``choice`` is 0, 1 or NaN, is made *before* its row's outcome, and takes the place
+        of the estimates, which are then all NaN. Any other is a model's input or a covariate.
+    covariates
+        The names of the columns that hold one number a subject.
+    scale
+        The steps that ratings can take, if known. By default the ratings themselves show it.
     """
 
     name: str
@@ -103,6 +126,26 @@ class Dataset:
     citation: str = ""
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    covariates: tuple[str, ...] = ()
+    scale: Scale | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            for name, kind in _ARRAY_TYPES.items():
+                if (values := getattr(self, name)) is not None:
+                    object.__setattr__(self, name, np.ascontiguousarray(values, kind))
+            columns = {
+                name: each if isinstance(each, Labels) else np.ascontiguousarray(each, float)
+                for name, each in self.columns.items()
+            }
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The arrays of {self.name!r} must be numbers: {error}.") from None
+        object.__setattr__(self, "columns", columns)
+        if fault := next(faults(self), ""):
+            raise InputError(
+                f"In the Dataset {self.name!r}, {fault}. Correct it, or give read_table a frame."
+            )
 
     def __repr__(self) -> str:
         return (
@@ -115,6 +158,27 @@ class Dataset:
         """The name, marked if the reports are simulated."""
         marked = self.simulated and self.name != "simulated"
         return f"{self.name} (simulated)" if marked else self.name
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether the responses are choices, and not ratings."""
+        return "choice" in self.columns
+
+    @property
+    def responses(self) -> np.ndarray:
+        """Each trial's choice or rating; NaN where there is none."""
+        choice = self.columns.get("choice")
+        return choice if isinstance(choice, np.ndarray) else self.estimate
+
+    @cached_property
+    def response_scale(self) -> Scale:
+        """The steps that the responses can take."""
+        return CHOICES if self.has_choices else self.scale or Scale.shown_by(self.estimate)
+
+    def labels(self, name: str) -> Labels | None:
+        """A column of labels, such as "cue" or "condition", if there is one."""
+        column = self.columns.get(name)
+        return column if isinstance(column, Labels) else None
 
     @property
     def subject_trial_offsets(self) -> np.ndarray:
@@ -152,17 +216,47 @@ class Dataset:
         sessions = spans(starts, counts)
         lengths = self.session_offsets[sessions + 1] - self.session_offsets[sessions]
         rows = spans(self.session_offsets[sessions], lengths)
-        return replace(
-            self,
+        return self._with_trials(
+            rows,
             subjects=tuple(self.subjects[index] for index in chosen),
             sessions=tuple(self.sessions[index] for index in sessions),
             subject_offsets=offsets_of(counts),
             session_offsets=offsets_of(lengths),
+            groups=None if self.groups is None else tuple(self.groups[index] for index in chosen),
+        )
+
+    @cached_property
+    def streams(self) -> tuple[Dataset, np.ndarray | slice]:
+        """The trials with a "session" for each cue of each session, and where each came from.
+
+        A stream's trials share a learner's state. Subjects keep their places, and
+        ``values[order]`` puts any array with a value a trial in the streams' order.
+        """
+        if (cue := self.labels("cue")) is None:
+            return self, slice(None)
+        session = self.session_of_trial()
+        pairs = session.astype(np.int64) * len(cue.names) + cue.codes
+        _, first, stream = np.unique(pairs, return_index=True, return_inverse=True)
+        # Streams are ordered by their first trials, so that the cues' codes do not matter.
+        order = np.argsort(first[stream], kind="stable")
+        lengths, first = np.bincount(stream)[np.argsort(first)], np.sort(first)
+        split = self._with_trials(
+            order,
+            sessions=tuple(self.sessions[index] for index in session[first]),
+            subject_offsets=np.searchsorted(first, self.subject_trial_offsets),
+            session_offsets=offsets_of(lengths),
+        )
+        return split, order
+
+    def _with_trials(self, rows: np.ndarray, **layout: Any) -> Dataset:
+        return replace(
+            self,
             trial=self.trial[rows],
             outcome=self.outcome[rows],
             estimate=self.estimate[rows],
             true_probability=None if self.true_probability is None else self.true_probability[rows],
-            groups=None if self.groups is None else tuple(self.groups[index] for index in chosen),
+            columns={name: column[rows] for name, column in self.columns.items()},
+            **layout,
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -178,8 +272,11 @@ class Dataset:
             "session": labels(self.sessions, self.session_of_trial()),
             "trial": self.trial,
             "outcome": self.outcome.astype(np.int8),
-            "estimate": self.estimate,
         }
+        if not self.has_choices:
+            columns["estimate"] = self.estimate
+        for name, each in self.columns.items():
+            columns[name] = labels(each.names, each.codes) if isinstance(each, Labels) else each
         if self.true_probability is not None:
             columns["true_probability"] = self.true_probability
         if self.groups is not None:
@@ -212,6 +309,11 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
         estimate=array("estimate"),
         true_probability=None if last.true_probability is None else array("true_probability"),
         groups=None if last.groups is None else labels("groups"),
+        columns={
+            name: concatenated([part.columns[name] for part in parts])
+            for name in last.columns
+            if all(name in part.columns for part in parts)
+        },
         simulated=any(part.simulated for part in parts),
         notes=tuple(dict.fromkeys(labels("notes"))),
     )

@@ -158,7 +158,7 @@ def _arranged_rows(source: Source, wanted: Wanted) -> Rows:
     return rows
 
 
-def _trials_of(rows: Rows) -> Dataset:
+def _trials_of(rows: Rows, outcome: np.ndarray | None = None) -> Dataset:
     starts = np.flatnonzero(session_begins(rows))
     first_sessions = np.flatnonzero(changes(rows.columns["subject"][starts]))
     return Dataset(
@@ -168,7 +168,7 @@ def _trials_of(rows: Rows) -> Dataset:
         subject_offsets=np.append(first_sessions, len(starts)).astype(np.int64),
         session_offsets=np.append(starts, len(rows)).astype(np.int64),
         trial=rows.columns["trial"],
-        outcome=rows.columns["outcome"],
+        outcome=rows.columns["outcome"] if outcome is None else outcome,
         estimate=rows.columns["estimate"],
     )
 
@@ -213,7 +213,7 @@ def _keep_shown_trials(rows: Rows, options: TableOptions) -> np.ndarray:
     rows.leave_out(is_idle(rows), "with no outcome")
     shown, reports = ~np.isnan(rows.columns["outcome"]), rows.columns["estimate"]
     if options.timing == "before":
-        reports = reports_after_outcomes(_trials_of(rows)).estimate
+        reports = reports_after_outcomes(_trials_of(rows, np.zeros(len(rows)))).estimate
     if shown.all():
         return reports
     if np.isnan(reports[shown]).all():
