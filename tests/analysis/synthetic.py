@@ -8,7 +8,8 @@ from scipy import signal
 
 from problearn.data.dataset import Dataset, Task, offsets_of
 from problearn.models.parameter import Parameter
-from problearn.runs.results import ModelInfo, Run, Settings
+from problearn.runs.results import ModelInfo, Run
+from problearn.runs.settings import Settings
 
 RATE = Parameter(0.001, 1, log=True)
 

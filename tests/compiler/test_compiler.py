@@ -225,7 +225,7 @@ def test_a_program_gives_what_its_python_gives(model):
     chain, outcomes = resolve_one(model), probe_outcomes(90, seed=5)
     program, values = prepare(chain, Task()), probe_values(chain.parameters, 5)
     assert REASONS[model] in program.slow_because if model in REASONS else not program.slow_because
-    by_link = interpret(chain.links, Task(), outcomes, values, latents=True)
+    by_link = interpret(chain.links, Task(), outcomes[:, None], values, latents=True)
     belief = by_link[0][:1] if len(by_link) > 1 else []
     expected = [by_link[-1][0], *belief, *(latent for own in by_link for latent in own[1:])]
     np.testing.assert_allclose(
@@ -249,7 +249,7 @@ def test_sessions_of_any_lengths_equal_each_alone():
         for index, (start, length) in enumerate(zip(starts, lengths))
     ]
     np.testing.assert_array_equal(
-        program.trajectories(outcomes, starts, lengths, values)[0], np.concatenate(alone)
+        program.trajectories(outcomes[:, None], starts, lengths, values)[0], np.concatenate(alone)
     )
 
 

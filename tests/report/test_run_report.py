@@ -14,7 +14,7 @@ import problearn
 from problearn.data.dataset import Task
 from problearn.report.run_report import write_report
 from problearn.report.sections.methods import methods_paragraph
-from problearn.runs.results import Settings
+from problearn.runs.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 

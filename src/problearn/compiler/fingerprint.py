@@ -20,6 +20,7 @@ def fingerprint(program: Program) -> str:
         (name, each.low, each.high, each.log, each.focus, each.smooth)
         for name, each in program.parameters.items()
     ]
+    parts += program.inputs
     parts += [step.recurrence.digest for step in program.compiled]
     for link in program.written:
         parts += [
@@ -27,7 +28,9 @@ def fingerprint(program: Program) -> str:
             *Reader(link.declaration).describe(link.declaration, link.declaration.name),
         ]
     if program.written:
-        beliefs = program.beliefs(probe_outcomes(40), probe_values(program.parameters))
+        beliefs = program.beliefs(
+            program.made_up_trials(probe_outcomes(40)), probe_values(program.parameters)
+        )
         parts.append(beliefs.round(9).tolist())
     return _hashed(parts)
 

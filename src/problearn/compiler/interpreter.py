@@ -9,18 +9,20 @@ import numpy as np
 from problearn.data.dataset import Task
 from problearn.errors import InputError, ModelError
 from problearn.models.chain import Link
-from problearn.models.declaration import SessionModel, Stage
+from problearn.models.declaration import SessionModel
 from problearn.models.error_messages import explain
+from problearn.models.inputs import made_up
 
 
 def interpret(
-    links: Sequence[Link], task: Task, outcomes: np.ndarray, values: np.ndarray, latents: bool
+    links: Sequence[Link], task: Task, trials: np.ndarray, values: np.ndarray, latents: bool
 ) -> list[list[np.ndarray]]:
     """One session under several parameter sets.
 
     Parameters
     ----------
-    outcomes : (trials,)
+    trials : (trials, 1 + inputs)
+        The outcome, and then every link's inputs.
     values : (parameters, sets)
 
     Returns
@@ -28,10 +30,12 @@ def interpret(
     For each link, its estimates and then, if asked for, its latent variables: (sets, trials) each.
     """
     outputs: list[list[np.ndarray]] = []
+    outcomes, inputs = trials[:, 0], trials[:, 1:]
     for link in links:
+        read, inputs = np.hsplit(inputs, [len(link.inputs)])
         own, values = np.split(values, [len(link.parameters)])
         beliefs = outputs[-1][0] if outputs else None
-        outputs.append(run_link(link, task, outcomes, own, latents, beliefs))
+        outputs.append(run_link(link, task, outcomes, own, latents, beliefs, read))
     return outputs
 
 
@@ -42,20 +46,30 @@ def run_link(
     values: np.ndarray,
     latents: bool,
     beliefs: np.ndarray | None = None,
+    inputs: np.ndarray | None = None,
 ) -> list[np.ndarray]:
-    """One link's part of `interpret`. A stage reads `beliefs`, of shape (sets, trials)."""
+    """One link's part of `interpret`. A stage reads `beliefs`, of shape (sets, trials).
+
+    `inputs` has shape (trials, the link's inputs), and is made up if it is not given.
+    """
+    declared = list(link.inputs.values())
+    inputs = made_up(declared, len(outcomes)) if inputs is None else inputs
+    columns = [
+        np.nan_to_num(column).astype(int) if each.levels else column.copy()
+        for each, column in zip(declared, inputs.T)
+    ]
     names = [name for name, _ in link.latents] if latents else []
     shape = (values.shape[1], len(outcomes))
     try:
         with np.errstate(all="ignore"):
             if getattr(link.declaration, "vectorized", False):
-                return _session(
-                    link.create(np.array(values, order="C"), task), outcomes, names, shape
-                )
+                model = link.create(np.array(values, order="C"), task)
+                return _session(link, model, outcomes, columns, names, shape)
             outputs = np.full((1 + len(names), *shape), math.nan)
             for index, column in enumerate(values.T.tolist()):
                 belief = None if beliefs is None else beliefs[index]
-                _fill(outputs[:, index], link.create(column, task), outcomes, names, belief)
+                model = link.create(column, task)
+                _fill(outputs[:, index], link, model, outcomes, columns, names, belief)
             return list(outputs)
     except InputError:
         raise
@@ -64,18 +78,25 @@ def run_link(
 
 
 def _fill(
-    outputs: np.ndarray, model: Any, outcomes: np.ndarray, names: list[str], belief: Any
+    outputs: np.ndarray,
+    link: Link,
+    model: Any,
+    outcomes: np.ndarray,
+    inputs: list[np.ndarray],
+    names: list[str],
+    beliefs: np.ndarray | None,
 ) -> None:
     """Impossible arithmetic leaves NaN from that trial on, as it does in compiled code."""
     rows: list[list[Any]] = []
     try:
         if isinstance(model, SessionModel):
-            outputs[:] = _session(model, outcomes, names, outcomes.shape)
+            outputs[:] = _session(link, model, outcomes, inputs, names, outcomes.shape)
             return
         model.start()
-        inputs = [belief.tolist()] if isinstance(model, Stage) else []
-        for arguments in zip(*inputs, outcomes.astype(int).tolist()):
-            rows.append([model.update(*arguments), *(getattr(model, name) for name in names)])
+        given = outcomes if beliefs is None else beliefs, outcomes.astype(int), *inputs
+        for belief, outcome, *read in zip(*(column.tolist() for column in given)):
+            estimate = link.advance(model, belief, outcome, read)
+            rows.append([estimate, *(getattr(model, name) for name in names)])
     except ArithmeticError:
         pass
     except ValueError as error:
@@ -87,8 +108,14 @@ def _fill(
 
 
 def _session(
-    model: SessionModel, outcomes: np.ndarray, names: list[str], shape: tuple[int, ...]
+    link: Link,
+    model: SessionModel,
+    outcomes: np.ndarray,
+    inputs: list[np.ndarray],
+    names: list[str],
+    shape: tuple[int, ...],
 ) -> list[np.ndarray]:
+    vars(model).update(zip(link.inputs, inputs))
     found = model.latents(outcomes.copy()) if names else {}
     if missing := [name for name in names if name not in found]:
         raise ModelError(

@@ -37,7 +37,14 @@ def prepare(chain: Chain, task: Task) -> Program:
             break
         written.pop()
     return Program(
-        chain.name, chain.parameters, chain.latents, task, tuple(written), tuple(compiled), reason
+        chain.name,
+        chain.parameters,
+        chain.latents,
+        task,
+        tuple(written),
+        tuple(compiled),
+        reason,
+        chain.inputs,
     )
 
 
@@ -85,7 +92,7 @@ def _compile(link: Link, task: Task) -> Step:
     if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
         raise NotCompilable("it is random, or keeps state outside its attributes")
     try:
-        step = Step(trace(link, task), len(link.parameters))
+        step = Step(trace(link, task), len(link.parameters), len(link.inputs))
     except NotCompilable as error:
         raise NotCompilable(explain(error).removeprefix("NotCompilable: ")) from None
     except Exception as error:
@@ -93,7 +100,9 @@ def _compile(link: Link, task: Task) -> Step:
         raise NotCompilable(cause) from None
 
     front = (Step(trace(Link.of(Delay), task), 0),) if staged else ()
-    program = Program("", link.parameters, (), task, (), (*front, step))
+    program = Program(
+        "", link.parameters, (), task, (), (*front, step), inputs=tuple(link.inputs.values())
+    )
     found = program.session(outcomes, values, latents=thorough)
     # Behind a link, that link's estimate comes second.
     found = np.delete(found, 1, axis=0) if staged and thorough else found

@@ -13,6 +13,7 @@ from problearn.compiler.llvm.codegen import Layout, job_table
 from problearn.compiler.llvm.kernel import Kernel, register_width
 from problearn.data.dataset import Dataset, Task, by_sequence, offsets_of, spans
 from problearn.models.chain import Link
+from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
 
 #: The most numbers that one call to a model of whole sessions is asked for.
@@ -21,10 +22,11 @@ MAX_SESSION_VALUES = 2**22
 
 @dataclass(frozen=True)
 class Step:
-    """A compiled link, and how many parameters it takes."""
+    """A compiled link, and how many parameters and columns of the data it takes."""
 
     recurrence: Recurrence
     parameters: int
+    inputs: int = 0
 
 
 def unroll(
@@ -33,12 +35,14 @@ def unroll(
     parameters: Sequence[Symbol],
     belief: Symbol,
     outcome: Symbol,
+    inputs: Sequence[Symbol],
 ) -> list[list[Symbol]]:
     """Each step's outputs, with each estimate passed on as the next step's belief."""
     outputs = []
     for step in steps:
         own, parameters = parameters[: step.parameters], parameters[step.parameters :]
-        outputs.append(assembly.include(step.recurrence, own, [belief, outcome]))
+        read, inputs = inputs[: step.inputs], inputs[step.inputs :]
+        outputs.append(assembly.include(step.recurrence, own, [belief, outcome, *read]))
         belief = outputs[-1][0]
     return outputs
 
@@ -53,6 +57,8 @@ class Program:
         The names of the exported variables.
     slow_because
         Why the model runs in Python's interpreter, if it does.
+    inputs
+        The columns that its links read, in order.
     """
 
     name: str
@@ -62,6 +68,7 @@ class Program:
     written: tuple[Link, ...]
     compiled: tuple[Step, ...]
     slow_because: str = ""
+    inputs: tuple[Input, ...] = ()
 
     def __getstate__(self) -> dict[str, object]:
         """Machine code stays behind when a program is sent to another process."""
@@ -72,13 +79,28 @@ class Program:
         """How many of the parameters belong to the links that run as written."""
         return sum(len(link.parameters) for link in self.written)
 
-    def beliefs(self, outcomes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    @cached_property
+    def written_inputs(self) -> int:
+        """How many of the inputs belong to the links that run as written."""
+        return sum(len(link.inputs) for link in self.written)
+
+    def trials_of(self, dataset: Dataset) -> np.ndarray:
+        """All that the program reads, with a row a trial: the outcome, and then its inputs."""
+        if not self.inputs:
+            return dataset.outcome[:, None]
+        return np.column_stack([dataset.outcome, *(each.read(dataset) for each in self.inputs)])
+
+    def made_up_trials(self, outcomes: np.ndarray) -> np.ndarray:
+        """The like of `trials_of` for outcomes that come without inputs, as on a probe."""
+        return np.column_stack([outcomes, made_up(self.inputs, len(outcomes))])
+
+    def beliefs(self, trials: np.ndarray, values: np.ndarray) -> np.ndarray:
         """What the written links hand on for one session, with shape (sets, trials)."""
-        return interpret(self.written, self.task, outcomes, values, latents=False)[-1][0]
+        return interpret(self.written, self.task, trials, values, latents=False)[-1][0]
 
     def trajectories(
         self,
-        outcomes: np.ndarray,
+        trials: np.ndarray,
         starts: np.ndarray,
         lengths: np.ndarray,
         values: np.ndarray,
@@ -88,20 +110,21 @@ class Program:
 
         Parameters
         ----------
-        outcomes : (trials,) float64
+        trials : (trials, 1 + inputs) float64
+            As from `trials_of`.
         starts, lengths : (sessions,) int64
-            Where each session lies in `outcomes`. A session may be listed more than once.
+            Where each session lies in `trials`. A session may be listed more than once.
         values : (parameters, sessions)
 
         Returns
         -------
         (1, sum of lengths), the estimates; with `latents`, a further row for each of those.
         """
-        return self.planned(outcomes, starts, lengths, np.arange(len(starts)), latents)(values)
+        return self.planned(trials, starts, lengths, np.arange(len(starts)), latents)(values)
 
     def planned(
         self,
-        outcomes: np.ndarray,
+        trials: np.ndarray,
         starts: np.ndarray,
         lengths: np.ndarray,
         columns: np.ndarray,
@@ -120,13 +143,17 @@ class Program:
         offsets = np.array(
             [(places if self.written else starts)[sessions], places[sessions]], np.int64
         )
-        on_outcomes = None if self.written else kernel.bound(jobs, None, outcomes, offsets)
+        on_outcomes = None
+        if not self.written:
+            on_outcomes = kernel.bound(
+                jobs, None, np.ascontiguousarray(trials.T), offsets, len(trials)
+            )
 
         def run(values: np.ndarray) -> np.ndarray:
             call = on_outcomes
             if call is None:
                 streams = self._written_streams(
-                    outcomes, starts, lengths, values[:, columns], latents
+                    trials, starts, lengths, values[:, columns], latents
                 )
                 call = kernel.bound(jobs, None, streams, offsets, size)
             results = np.empty((kernel.outputs, size))
@@ -138,39 +165,49 @@ class Program:
     def session(
         self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False
     ) -> np.ndarray:
-        """One session at several parameter sets, with shape (outputs, sets, trials)."""
+        """One session at several parameter sets, with shape (outputs, sets, trials).
+
+        If `outcomes` has no columns for the inputs, they are made up.
+        """
+        trials = outcomes if outcomes.ndim == 2 else self.made_up_trials(outcomes)
         sets = values.shape[1]
         starts, lengths = np.zeros(sets, np.int64), np.full(sets, len(outcomes), np.int64)
-        found = self.trajectories(outcomes, starts, lengths, values, latents)
+        found = self.trajectories(trials, starts, lengths, values, latents)
         return found.reshape(-1, sets, len(outcomes))
 
     def over(self, dataset: Dataset, values: np.ndarray, latents: bool = False) -> np.ndarray:
         """Every trial's outputs, given `values` of shape (parameters, subjects)."""
-        offsets = dataset.session_offsets
-        for_sessions = np.repeat(values, np.diff(dataset.subject_offsets), axis=1)
-        return self.trajectories(
-            dataset.outcome, offsets[:-1], np.diff(offsets), for_sessions, latents
+        streams, order = dataset.streams
+        offsets = streams.session_offsets
+        for_streams = np.repeat(values, np.diff(streams.subject_offsets), axis=1)
+        outputs = self.trajectories(
+            self.trials_of(streams), offsets[:-1], np.diff(offsets), for_streams, latents
         )
+        if streams is not dataset:
+            outputs[:, order] = outputs.copy()
+        return outputs
 
     def _written_streams(
         self,
-        outcomes: np.ndarray,
+        trials: np.ndarray,
         starts: np.ndarray,
         lengths: np.ndarray,
         values: np.ndarray,
         latents: bool,
     ) -> np.ndarray:
-        """The outcomes, then every output of the written links, laid out like the results."""
+        """The trials' columns, then the written links' outputs, laid out like the results."""
         count = sum(1 + latents * len(link.latents) for link in self.written)
-        places = offsets_of(lengths)
-        streams = np.empty((1 + count, places[-1]))
-        streams[0] = outcomes[spans(starts, lengths)]
-        for sequence, sessions in by_sequence(outcomes, starts, lengths):
+        places, given = offsets_of(lengths), trials.shape[1]
+        streams = np.empty((given + count, places[-1]))
+        streams[:given] = trials[spans(starts, lengths)].T
+        for sequence, sessions in by_sequence(trials, starts, lengths):
             size = max(1, MAX_SESSION_VALUES // len(sequence))
             for chunk in np.split(sessions, range(size, len(sessions), size)):
                 outputs = interpret(self.written, self.task, sequence, values[:, chunk], latents)
                 rows = spans(places[chunk], lengths[chunk])
-                for stream, output in zip(streams[1:], (each for own in outputs for each in own)):
+                for stream, output in zip(
+                    streams[given:], (each for own in outputs for each in own)
+                ):
                     stream[rows] = output.ravel()
         return streams
 
@@ -185,7 +222,8 @@ class Program:
     def _trajectory_kernel(self, latents: bool) -> Kernel:
         assembly = Assembly()
         leaf = assembly.graph.add
-        outcome, count = leaf("input", 0), 1
+        count = 1 + len(self.inputs)
+        outcome, *inputs = (leaf("input", index) for index in range(count))
         outputs = []
         for link in self.written:
             size = 1 + latents * len(link.latents)
@@ -193,7 +231,9 @@ class Program:
             count += size
         parameters = [leaf("parameter", index) for index in range(len(self.parameters))]
         belief = outputs[-1][0] if outputs else outcome
-        outputs += unroll(assembly, self.compiled, parameters, belief, outcome)
+        outputs += unroll(
+            assembly, self.compiled, parameters, belief, outcome, inputs[self.written_inputs :]
+        )
 
         wanted = [outputs[-1][0]]
         if latents:

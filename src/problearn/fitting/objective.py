@@ -115,7 +115,9 @@ class Objective:
     def _sequences(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Each distinct sequence of outcomes, with the stretches and the subjects that saw it."""
         offsets, sessions = self.dataset.session_offsets, self.stretches.session
-        groups = by_sequence(self.dataset.outcome, offsets[sessions], np.diff(offsets)[sessions])
+        groups = by_sequence(
+            self.dataset.outcome[:, None], offsets[sessions], np.diff(offsets)[sessions]
+        )
         return [
             (outcomes, same, np.unique(self.stretches.subject[same])) for outcomes, same in groups
         ]
@@ -180,7 +182,7 @@ def _kernel(steps: tuple[Step, ...], written: int, moving: tuple[int, ...], fed:
         ]
         own_stream = changed is not None and changed < written
         belief = leaf("input", 2 + order * own_stream) if fed else outcome
-        outputs = unroll(assembly, steps, parameters, belief, outcome)
+        outputs = unroll(assembly, steps, parameters, belief, outcome, ())
         estimates.append(outputs[-1][0] if outputs else belief)
     terms = [estimates[0] - report, *(other - estimates[0] for other in estimates[1:])]
     terms = [where(report == report, term, 0.0) for term in terms]

@@ -23,15 +23,15 @@ class Stretches:
         self, program: Program, values: np.ndarray, valid: np.ndarray, latents: bool = False
     ) -> np.ndarray:
         """Outputs for all trials, each valid stretch's at its own column of `values`; else NaN."""
-        outcome, offsets = self.dataset.outcome, self.dataset.session_offsets
+        trials, offsets = program.trials_of(self.dataset), self.dataset.session_offsets
         starts, lengths = offsets[self.session], np.diff(offsets)[self.session]
-        outputs = np.full((1 + latents * len(program.latents), len(outcome)), np.nan)
+        outputs = np.full((1 + latents * len(program.latents), len(trials)), np.nan)
         chosen = np.flatnonzero(valid)
         size = max(1, MAX_SESSION_VALUES // lengths.max(initial=1) // len(outputs))
         for first in range(0, len(chosen), size):
             part = chosen[first : first + size]
             whole = program.trajectories(
-                outcome, starts[part], lengths[part], values[:, part], latents
+                trials, starts[part], lengths[part], values[:, part], latents
             )
             inside = spans(offsets_of(lengths[part])[:-1] + self.position[part], self.length[part])
             outputs[:, spans(self.first[part], self.length[part])] = whole[:, inside]

@@ -13,6 +13,7 @@ import numpy as np
 from problearn.data.dataset import Task
 from problearn.errors import InputError, ModelError
 from problearn.models.declaration import Declaration, Setting, Stage
+from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
 from problearn.models.protocol import Protocol
 from problearn.models.stages.delay import Delay
@@ -47,6 +48,12 @@ class Link:
         declared = self.declaration
         return [(name, when) for when in ("before", "after") for name in getattr(declared, when)]
 
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        """The columns that it reads, by the attribute that holds each."""
+        declared = self.declaration.declared(Input)
+        return {name: replace(each, column=each.column or name) for name, each in declared.items()}
+
     @property
     def built_in(self) -> bool:
         return self.declaration.__module__.startswith("problearn.")
@@ -60,6 +67,13 @@ class Link:
         instance = self.declaration()
         vars(instance).update(zip(self.parameters, values, strict=True), **self.settings, task=task)
         return instance
+
+    def advance(self, instance: Any, belief: Any, outcome: int, inputs: Sequence[Any]) -> Any:
+        """Take an instance through one trial, and return what it hands to the next link."""
+        vars(instance).update(zip(self.inputs, inputs))
+        if isinstance(instance, Stage):
+            return instance.update(belief, outcome)
+        return instance.update(outcome)
 
 
 @dataclass(frozen=True)
@@ -107,6 +121,11 @@ class Chain:
         """Every link's parameters, in order."""
         declared = [parameter for link in self.links for parameter in link.parameters.values()]
         return dict(zip(self._distinct(link.parameters for link in self.links), declared))
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """Every link's inputs, in order."""
+        return tuple(each for link in self.links for each in link.inputs.values())
 
     @property
     def latents(self) -> list[str]:

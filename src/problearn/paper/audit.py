@@ -14,7 +14,7 @@ from problearn.models.protocol import PROTOCOLS, Protocol
 from problearn.paper.replay import replay
 from problearn.progress import Progress
 from problearn.runs.contestants import Entry, contestants
-from problearn.runs.results import Settings
+from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort, ideal_observer
 from problearn.runs.storage.folder import default_folder
 from problearn.runs.studies import study

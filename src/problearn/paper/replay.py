@@ -52,6 +52,6 @@ def _negative_precision(cohort: Cohort, values: np.ndarray) -> np.ndarray:
     classic = resolve_one("hgf", unlagged, Overrides(settings={"equations": "classic"}))
     offsets = dataset.session_offsets
     estimates = prepare(classic, dataset.task).trajectories(
-        dataset.outcome, offsets[:-1], np.diff(offsets), values
+        dataset.outcome[:, None], offsets[:-1], np.diff(offsets), values
     )
     return np.logical_or.reduceat(np.isnan(estimates[0]), offsets[:-1])

@@ -14,7 +14,7 @@ from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset
 from problearn.models.chain import Chain
 from problearn.progress import Progress
-from problearn.runs.results import Settings
+from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
 from problearn.version import __version__
 

@@ -10,7 +10,8 @@ import pandas as pd
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 from problearn.fitting.subject_fit import HALVES, SubjectFit
-from problearn.runs.results import Run, Settings
+from problearn.runs.results import Run
+from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import stored_array, stored_dataset
 from problearn.runs.storage.model_records import model_info
 from problearn.runs.storage.store import Store, open_store

@@ -11,7 +11,7 @@ from problearn.fitting.subject_fit import SubjectFit
 from problearn.fitting.unit import Unit, batches
 from problearn.progress import Progress
 from problearn.runs.contestants import Entry
-from problearn.runs.results import Settings
+from problearn.runs.settings import Settings
 from problearn.runs.storage.store import Store
 from problearn.runs.workers import Workers
 

@@ -11,8 +11,8 @@ from problearn.errors import InputError
 from problearn.fitting.subject_fit import SubjectFit
 from problearn.progress import Progress
 from problearn.runs.contestants import Entry
-from problearn.runs.results import Settings
 from problearn.runs.scheduling import fit_missing, stored_fits
+from problearn.runs.settings import Settings
 from problearn.runs.storage.folder import claimed
 from problearn.runs.storage.store import Store, open_store
 from problearn.runs.workers import Workers, workers

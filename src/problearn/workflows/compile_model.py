@@ -49,7 +49,7 @@ def compile_model(
     if given.ndim not in (1, 2) or not given.size or not np.isin(given, (0, 1)).all():
         raise InputError("Give outcomes of 0 or 1, with shape (trials,) or (sessions, trials).")
     chain = resolve_one(model, protocol, overrides)
-    program, flat = prepare(chain, task), given.astype(float).ravel()
+    program, flat = prepare(chain, task), given.astype(float).reshape(-1, 1)
     trials, sessions = given.shape[-1], given.size // given.shape[-1]
 
     @lru_cache(maxsize=8)

@@ -18,7 +18,8 @@ from problearn.models.parameter import Parameter
 from problearn.progress import Progress
 from problearn.runs.contestants import Contestant, Entry
 from problearn.runs.loading import as_run
-from problearn.runs.results import Run, Settings
+from problearn.runs.results import Run
+from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
 from problearn.runs.storage.folder import default_folder
 from problearn.runs.studies import Study, study

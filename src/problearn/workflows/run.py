@@ -17,8 +17,9 @@ from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 from problearn.runs.contestants import Contestant, Entry, contestants
 from problearn.runs.loading import assembled
-from problearn.runs.results import Run, Settings
+from problearn.runs.results import Run
 from problearn.runs.scheduling import fit_missing
+from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort, stored_dataset
 from problearn.runs.storage.folder import RUN_FILES, claimed, default_folder, write_tables
 from problearn.runs.storage.model_records import describe, outdated

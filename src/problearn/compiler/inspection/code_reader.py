@@ -15,8 +15,9 @@ import numpy as np
 
 from problearn.compiler.graph.symbols import Symbol
 from problearn.compiler.inspection.references import BASES, code_objects, is_own, referents
-from problearn.models.declaration import Parameter, Published, Setting
+from problearn.models.declaration import Published
 from problearn.models.error_messages import location
+from problearn.models.parameter import Declared
 
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range, slice, enum.Enum)
 _PACKAGING = ("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__")
@@ -41,7 +42,7 @@ class Reader:
 
     def describe(self, value: Any, name: str) -> Iterator[object]:
         """Plain values that together determine `value`, which the code knows as `name`."""
-        if isinstance(value, (*_PLAIN, np.generic, np.dtype, Parameter, Published, Setting)):
+        if isinstance(value, (*_PLAIN, np.generic, np.dtype, Declared, Published)):
             yield repr(value)
         elif isinstance(value, Symbol):
             yield "symbol", value.index

@@ -24,7 +24,7 @@ from problearn.compiler.tracing.state import (
 )
 from problearn.data.dataset import Task
 from problearn.models.chain import Link
-from problearn.models.declaration import Declaration, Stage
+from problearn.models.declaration import Declaration
 
 MAX_PATHS = 2048
 MAX_DECISIONS = 64
@@ -32,8 +32,8 @@ MAX_OPERATIONS = 100_000
 
 
 def trace(link: Link, task: Task) -> Recurrence:
-    """The link's arithmetic. Its inputs are the belief and the outcome; its outputs are the
-    estimate and then the latent variables.
+    """The link's arithmetic. Its inputs are the belief, the outcome and the link's own; its
+    outputs are the estimate and then the latent variables.
 
     Attributes are held at their starting values until an update is seen to change them, so that
     sizes and grids stay ordinary numbers.
@@ -94,9 +94,9 @@ def _one_trial(
     watched = (lambda *_: {}) if link.built_in else surroundings
     given, names, before = first | state, list(vars(model)), watched(model, vars(model))
 
-    belief = [graph.add("input", 0)] if isinstance(model, Stage) else []
+    inputs = [graph.add("input", 2 + index) for index in range(len(link.inputs))]
     held = [(name, each, snapshot(each)) for name, each in containers(vars(model))]
-    estimate = model.update(*belief, outcome)
+    estimate = link.advance(model, graph.add("input", 0), outcome, inputs)
 
     kept = {name: getattr(model, name) for name in names}
     shared |= sharing(kept)
@@ -104,7 +104,11 @@ def _one_trial(
     following, after = numbers(kept), watched(model, kept)
     changed = [f"self.{place[0]}" for place in following.keys() ^ first.keys()]
     changed += [name for name in before | after if before.get(name) != after.get(name)]
-    changed += [f"self.{name}" for name in vars(model) if reflective and name not in kept]
+    changed += [
+        f"self.{name}"
+        for name in vars(model).keys() - kept.keys() - link.inputs.keys()
+        if reflective
+    ]
     if changed:
         raise NotCompilable(
             f"{min(changed)} holds state that is not numbers, or lists of a fixed length, "
