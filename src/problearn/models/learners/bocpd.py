@@ -3,6 +3,7 @@ from collections.abc import Mapping
 import numpy as np
 from numba import njit
 
+from problearn.jit import cached_njit
 from problearn.models.declaration import Parameter, SessionModel
 
 # A run whose posterior falls this low is forgotten, oldest first, before it can underflow.
@@ -27,7 +28,7 @@ class BOCPD(SessionModel):
         return {"run_length": _filter(outcomes, self.hazard, True).T}
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _filter(outcomes: np.ndarray, hazards: np.ndarray, want_run_length: bool) -> np.ndarray:
     """The posterior mean of the probability, or of the run length, with shape (trials, sets)."""
     trials, sets = len(outcomes), len(hazards)

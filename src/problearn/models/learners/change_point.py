@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 from numba import njit
 
+from problearn.jit import cached_njit
 from problearn.models.declaration import Parameter, Published, SessionModel, Setting
 
 JEFFREYS = 1  # the doubled count of a Beta(1/2, 1/2) prior
@@ -57,7 +58,7 @@ class ChangePoint(SessionModel):
         ).T
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _follow(
     ones: np.ndarray,
     evidence_thresholds: np.ndarray,
