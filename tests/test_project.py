@@ -91,3 +91,13 @@ def test_imports_run_one_way():
 def test_help_loads_no_numerical_library():
     finished = command("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "typer" in finished.stderr and "numpy" not in finished.stderr
+
+
+def test_the_command_calls_only_the_public_api():
+    inside = [
+        (source.name, node.module)
+        for source in (PACKAGE / "cli").glob("*.py")
+        for node in ast.walk(ast.parse(text(source)))
+        if isinstance(node, ast.ImportFrom) and re.match(r"problearn\.(?!cli)", node.module)
+    ]
+    assert inside == []

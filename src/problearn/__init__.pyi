@@ -24,6 +24,7 @@ from .analysis.sessions import session_errors as session_errors
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Task as Task
 from .data.labels import Labels as Labels
+from .data.public.catalog import PAPER_DATASETS as PAPER_DATASETS
 from .data.public.catalog import list_datasets as list_datasets
 from .data.scale import Scale as Scale
 from .data.table.options import TableOptions as TableOptions
@@ -32,6 +33,7 @@ from .data.tasks import TASKS as TASKS
 from .data.tasks import Design as Design
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .models.catalog import MODEL_SETS as MODEL_SETS
 from .models.declaration import Model as Model
 from .models.declaration import SessionModel as SessionModel
 from .models.declaration import Setting as Setting
@@ -74,13 +76,16 @@ from .report.run_report import write_report as write_report
 from .report.sections.methods import methods_paragraph as methods_paragraph
 from .runs.loading import load_run as load_run
 from .runs.results import Run as Run
+from .text import write_csv as write_csv
 from .version import __version__ as __version__
 from .workflows.check_model import check_model as check_model
+from .workflows.check_model import check_models as check_models
 from .workflows.compile_model import compile_model as compile_model
 from .workflows.list_models import list_models as list_models
 from .workflows.load_data import load_data as load_data
 from .workflows.predict import predict as predict
 from .workflows.predict_from import predict_from as predict_from
+from .workflows.predict_from import predict_in_parts as predict_in_parts
 from .workflows.recover import Recovery as Recovery
 from .workflows.recover import recover as recover
 from .workflows.run import run as run

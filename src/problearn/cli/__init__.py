@@ -11,9 +11,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Loading the libraries makes many objects that are not garbage.
     gc.set_threshold(10_000)
+    from problearn import InputError
     from problearn.cli.app import app
     from problearn.cli.terminal import complain
-    from problearn.errors import InputError
 
     try:
         app()

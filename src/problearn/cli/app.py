@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from problearn import __version__
 from problearn.cli import catalog, fitting, predicting, simulating
-from problearn.cli.option_groups import expanded
-from problearn.version import __version__
+from problearn.cli.option_groups import HeadedCommand, expanded
 
 app = typer.Typer(
     name="problearn",
@@ -45,4 +45,5 @@ for _command in (
     catalog.models,
     catalog.datasets,
 ):
-    app.command(short_help=str(_command.__doc__).splitlines()[0])(expanded(_command))
+    _summary = str(_command.__doc__).splitlines()[0]
+    app.command(cls=HeadedCommand, short_help=_summary)(expanded(_command))

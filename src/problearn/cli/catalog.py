@@ -11,19 +11,18 @@ from problearn.cli.terminal import say, show
 
 
 def models(protocol: options.Protocol = "standard") -> None:
-    """List the models and response stages, with parameters, bounds and citations."""
-    from problearn.models.catalog import RECOMMENDED
-
+    """List the learners, stages and responses, with parameters, bounds and citations."""
     for model, rows in problearn.list_models(protocol).groupby("model", sort=False):
         first = rows.iloc[0]
         citation = first["citation"] and f" ({first['citation']})"
-        say(f"{'+' * (first['kind'] == 'stage')}{model}: {first['summary']}{citation}")
+        say(f"{'+' * (first['kind'] != 'learner')}{model}: {first['summary']}{citation}")
         for row in rows.dropna(subset="name").itertuples():
             values = f"[{row.low:g}, {row.high:g}] {row.scale}"
             values = f"--set, default {row.default}" if row.scale == "setting" else values
             say(f"    {row.name:20}{values:27}{row.meaning}")
     say()
-    say(f"--models all adds to the learners: {', '.join(RECOMMENDED)}.")
+    for name, members in problearn.MODEL_SETS.items():
+        say(f"--models {name}: {', '.join(members)}.")
 
 
 def datasets() -> None:
@@ -43,12 +42,8 @@ def check_model(
     overrides: options.Overrides,
 ) -> None:
     """Test models for look-ahead, leftover state and other mistakes."""
-    from problearn.models.catalog import resolve
-    from problearn.workflows.check_model import check_chain
-
     passed = True
-    for chain in resolve([*models], protocol, overrides):
-        check = check_chain(chain)
+    for check in problearn.check_models([*models], protocol=protocol, overrides=overrides):
         say(f"{check.model}: {'passed' if check.passed else 'FAILED'}")
         show(check.results)
         say()

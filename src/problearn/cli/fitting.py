@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 import problearn
 from problearn.cli import options
-from problearn.cli.terminal import TerminalProgress, complain, say, show
+from problearn.cli.summary import print_summary
+from problearn.cli.table_options import Table
+from problearn.cli.terminal import TerminalProgress, complain, finish, say, show
 
 
 def run(
@@ -26,28 +28,38 @@ def run(
     jobs: options.Jobs = None,
     no_report: options.NoReport = False,
     folds: Annotated[
-        str, Option(metavar="session|sequence|K", help="What each fold holds out.")
+        str,
+        Option(
+            metavar="session|sequence|K",
+            help="What each fold holds out.",
+            rich_help_panel=options.FITTING,
+        ),
     ] = "session",
     pooling: Annotated[
-        str, Option(metavar="none|group", help="group shrinks parameters toward the others'.")
+        str,
+        Option(
+            metavar="none|group",
+            help="group shrinks parameters toward the others'.",
+            rich_help_panel=options.FITTING,
+        ),
     ] = "none",
     optimizer: Annotated[
         str,
         Option(
-            metavar="default|quick|powell", help="quick refines one start; powell is the paper's."
+            metavar="default|quick|powell",
+            help="quick refines one start; powell is the paper's.",
+            rich_help_panel=options.FITTING,
         ),
     ] = "default",
     scheduler: options.Scheduler = None,
     data_dir: options.DataDir = None,
     overrides: options.Overrides,
-    table: options.Table,
+    table: Table,
 ) -> None:
     """Cross-validate models, print a leaderboard and write a report."""
-    from problearn.data.public.catalog import PAPER_DATASETS
-
     with TerminalProgress() as progress:
         result = problearn.run(
-            data or PAPER_DATASETS,
+            data or problearn.PAPER_DATASETS,
             "paper" if models is None else models,
             protocol=protocol,
             out=out,
@@ -62,59 +74,13 @@ def run(
             scheduler=scheduler,
             progress=progress,
         )
-    for name in result.datasets:
-        _print_leaderboard(result, name)
-    for note in result.notes:
-        say(note)
-    say(f"Results: {result.folder}")
-    if not no_report:
-        _write_report(result)
-    elif (result.folder / "report.html").exists():
-        say("The report there was not rebuilt. `problearn report DIR` brings it up to date.")
-
-
-def _print_leaderboard(result: "problearn.Run", name: str) -> None:
-    from problearn.text import counted, listing
-
-    dataset = result.datasets[name]
-    board = result.leaderboard[result.leaderboard["dataset"] == name]
-    pooled = ", pooled" if result.settings.pooling == "group" else ""
-    say(
-        f"{dataset.title}: {counted(len(dataset.subjects), 'subject')}, "
-        f"{result.settings.protocol} protocol{pooled}"
-    )
-    headings = {
-        "model": "model",
-        "cv_mse": "CV-MSE",
-        "subjects_best": "subjects best",
-        "train_mse": "training MSE",
-        "free_parameters": "parameters",
-    }
-    if board["failed_folds"].any():
-        headings["failed_folds"] = "failed folds"
-    show(board, headings, "#.4g")
-    if unranked := list(board.loc[board["subjects_ranked"] == 0, "model"]):
-        say(f"Not ranked, for want of complete fits: {', '.join(unranked)}.")
-    if excluded := result.excluded(name):
-        say(
-            f"Left out of the ranking, as some model has no complete fit for them: "
-            f"{listing(excluded)}."
-        )
-    for sentence in filter(None, (dataset.timing, *dataset.notes)):
-        say(sentence)
-    say()
-
-
-def _write_report(result: "problearn.Run") -> None:
-    with TerminalProgress() as progress:
-        progress.update("Writing the report", 0, 1)
-        page = problearn.write_report(result)
-    say(f"Report: {page}")
+    print_summary(result)
+    finish(result, problearn.write_report if not no_report else None)
 
 
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]) -> None:
     """Rebuild a stored run's report, without refitting."""
-    _write_report(problearn.load_run(folder))
+    finish(problearn.load_run(folder), problearn.write_report)
 
 
 def reproduce(
@@ -145,8 +111,7 @@ def reproduce(
         )
     say()
     show(result.winners, digits=".3g")
-    if not no_report:
-        say(f"Report: {problearn.write_audit_report(result)}")
+    finish(result, problearn.write_audit_report if not no_report else None)
     if not result.matches:
         complain("Some of our numbers differ from the paper's. See the first table.")
         raise typer.Exit(1)

@@ -1,10 +1,13 @@
-"""Letting several commands share a group of options, which Typer has no way to do."""
+"""Groups of options that commands share, and help that lists them under headings."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, get_args
+
+from typer.core import TyperCommand
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,30 @@ class Group:
     """As a command's annotation: take this function's options, and receive what it returns."""
 
     build: Callable[..., Any]
+    heading: str
+
+    def options(self) -> dict[str, inspect.Parameter]:
+        found = {}
+        for name, parameter in inspect.signature(self.build).parameters.items():
+            kind, option = map(copy.copy, get_args(parameter.annotation))
+            option.rich_help_panel = self.heading
+            found[name] = parameter.replace(annotation=Annotated[kind, option])
+        return found
+
+
+class HeadedCommand(TyperCommand):
+    """Typer prints headings only through Rich, which would read the help's brackets as markup."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                plain = f"{parameter.param_type_name.capitalize()}s"
+                heading = getattr(parameter, "rich_help_panel", None) or plain
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
 def expanded(command: Callable[..., None]) -> Callable[..., None]:
@@ -20,7 +47,7 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in inspect.signature(command).parameters.items():
         marker = getattr(parameter.annotation, "__metadata__", [None])[0]
         if isinstance(marker, Group):
-            own = inspect.signature(marker.build).parameters
+            own = marker.options()
             groups[name] = marker.build, list(own)
             parameters += [each.replace(kind=each.KEYWORD_ONLY) for each in own.values()]
         else:

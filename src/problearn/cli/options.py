@@ -8,15 +8,16 @@ from typing import Annotated, Any, TypeVar
 from typer import Option
 
 import problearn
+from problearn import InputError
 from problearn.cli.option_groups import Group
-from problearn.errors import InputError
 
 Value = TypeVar("Value")
+FITTING, COMPUTING = "How models are fitted", "Where the work is done"
 
 
-def text(metavar: str, help: str, *names: str) -> Any:
+def text(metavar: str, help: str, *names: str, heading: str | None = None) -> Any:
     """An option that takes a value."""
-    return Option(*names, metavar=metavar, help=help, show_default=False)
+    return Option(*names, metavar=metavar, help=help, show_default=False, rich_help_panel=heading)
 
 
 Models = Annotated[
@@ -27,16 +28,24 @@ Models = Annotated[
     ),
 ]
 Protocol = Annotated[
-    str, Option(metavar="standard|published", help="published follows the paper's code.")
+    str,
+    Option(
+        metavar="standard|published",
+        help="published follows the paper's code.",
+        rich_help_panel=FITTING,
+    ),
 ]
 Out = Annotated[
     Path | None, text("DIR", "The folder to write. [default: named after the settings]")
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds the search and any simulation.")]
-Jobs = Annotated[int | None, text("N", "How many cores to use. [default: all]")]
-Scheduler = Annotated[str | None, text("ADDRESS", "Fit on the Dask cluster at this address.")]
+Jobs = Annotated[int | None, text("N", "How many cores to use. [default: all]", heading=COMPUTING)]
+Scheduler = Annotated[
+    str | None, text("ADDRESS", "Fit on the Dask cluster at this address.", heading=COMPUTING)
+]
 DataDir = Annotated[
-    Path | None, text("DIR", "A local mirror of the public datasets. [env: PROBLEARN_DATA]")
+    Path | None,
+    text("DIR", "A local mirror of the public datasets. [env: PROBLEARN_DATA]", heading=COMPUTING),
 ]
 Parameters = Annotated[
     list[str] | None, text("NAME=VALUE", "A parameter's value; repeatable.", "--param")
@@ -86,7 +95,7 @@ def assignments(
     return found
 
 
-def _as_typed(option: str, given: str) -> str:
+def as_typed(option: str, given: str) -> str:
     return given
 
 
@@ -106,58 +115,8 @@ def _overrides(
     return problearn.Overrides(
         assignments("--fix", fix, number),
         assignments("--bounds", bounds, two_numbers, commas=False),
-        assignments("--set", settings, _as_typed),
+        assignments("--set", settings, as_typed),
     )
 
 
-def _table(
-    columns: Annotated[
-        list[str] | None,
-        text("ROLE=NAME,..", "The table's own column names, as in estimate=slider."),
-    ] = None,
-    timing: Annotated[
-        str | None, text("before|after", "When a row's report was given, against its outcome.")
-    ] = None,
-    hazard: Hazard = None,
-    probability_range: ProbabilityRange = None,
-    outcome_one: Annotated[str | None, text("CODE", "The outcome code that counts as 1.")] = None,
-    estimate_range: Annotated[
-        str | None, text("LOW,HIGH", "The reports that stand for 0 and 1.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, text("CODE", "A code for a missed report; repeatable.")
-    ] = None,
-    estimates_for: Annotated[
-        str | None, text("one|zero", "The outcome whose probability was reported.")
-    ] = None,
-    duplicates: Annotated[
-        str | None, text("first|last", "Which copy of a repeated trial to keep.")
-    ] = None,
-    skip_missing_outcomes: Annotated[
-        bool, Option("--skip-missing-outcomes", help="Leave out rows with no outcome.")
-    ] = False,
-    allow_gaps: Annotated[
-        bool, Option("--allow-gaps", help="Accept jumps in the trial numbers.")
-    ] = False,
-    sheet: Annotated[str | None, text("NAME", "The sheet to read in a workbook.")] = None,
-) -> "problearn.TableOptions":
-    return problearn.TableOptions(
-        columns=assignments("--columns", columns, _as_typed),
-        timing=timing,  # type: ignore[arg-type]
-        hazard=hazard,
-        probability_range=two_numbers("--probability-range", probability_range)
-        if probability_range
-        else None,
-        outcome_one=outcome_one,
-        estimate_range=two_numbers("--estimate-range", estimate_range) if estimate_range else None,
-        missing=missing or (),
-        estimates_for=estimates_for,  # type: ignore[arg-type]
-        duplicates=duplicates,  # type: ignore[arg-type]
-        skip_missing_outcomes=skip_missing_outcomes,
-        allow_gaps=allow_gaps,
-        sheet=sheet,
-    )
-
-
-Overrides = Annotated[Any, Group(_overrides)]
-Table = Annotated[Any, Group(_table)]
+Overrides = Annotated[Any, Group(_overrides, "Changing a model")]

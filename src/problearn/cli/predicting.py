@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import problearn
+from problearn import InputError
 from problearn.cli import options
+from problearn.cli.table_options import Table
 from problearn.cli.terminal import TerminalProgress, write_rows
-from problearn.errors import InputError
 
 
 def predict(
@@ -30,7 +31,7 @@ def predict(
     protocol: options.Protocol = "standard",
     data_dir: options.DataDir = None,
     overrides: options.Overrides,
-    table: options.Table,
+    table: Table,
 ) -> None:
     """Print a model's estimates and latent variables as CSV."""
     if source:
@@ -40,9 +41,7 @@ def predict(
                 "--from takes the data, parameters and settings from the run. "
                 "Give MODEL and --held-out at most."
             )
-        from problearn.workflows.predict_from import regressor_tables
-
-        write_rows(regressor_tables(source, model, held_out))
+        write_rows(problearn.predict_in_parts(source, model, held_out=held_out))
         return
     if not model or not data or held_out:
         raise InputError("Give MODEL DATA --param NAME=VALUE, or a finished run with --from RUN.")

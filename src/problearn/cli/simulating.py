@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import problearn
+from problearn import InputError
 from problearn.cli import options
 from problearn.cli.option_groups import Group
-from problearn.cli.terminal import TerminalProgress, say, show, write_rows
-from problearn.errors import InputError
+from problearn.cli.terminal import TerminalProgress, finish, say, show, write_rows
 
 Noise = Annotated[
     float | None, options.text("SD", "The standard deviation of the noise on reports.")
@@ -53,13 +53,11 @@ def _changed_design(
     real: "problearn.Dataset | None" = None,
 ) -> "problearn.Design | None":
     """The named task with the changes. Changes alone start from the real one, or Gallistel's."""
-    from problearn.workflows.simulate import as_design
-
     if not (task or for_task or for_design):
         return None
     if real and not task:
         return problearn.Design(replace(real.task, **for_task), *real.typical_size, **for_design)
-    base = as_design(task or "gallistel")
+    base = problearn.Design.of(task or "gallistel")
     if base.schedule and (for_task or for_design):
         raise InputError(f"The {task} task has a fixed schedule. Change another task, or none.")
     return replace(base, task=replace(base.task, **for_task), **for_design)
@@ -69,7 +67,7 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-Design = Annotated[Any, Group(_design)]
+Design = Annotated[Any, Group(_design, "The task")]
 
 
 def simulate(
@@ -94,8 +92,6 @@ def simulate(
     The task is Foucault's unless another is given. Parameters that are not given are drawn for
     each subject. Reports are free of noise unless --noise is given.
     """
-    from problearn.text import write_csv
-
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or give --out another name.")
     design = design() or problearn.TASKS["foucault"]
@@ -109,7 +105,7 @@ def simulate(
         seed=seed,
         **_given(noise=noise, autocorrelation=autocorrelation),
     )
-    write_csv(frame, out) if out else write_rows([frame])
+    problearn.write_csv(frame, out) if out else write_rows([frame])
     TerminalProgress().notice(
         f"To fit these reports as they were made, give run --hazard {design.task.hazard} "
         f"--probability-range {design.task.low},{design.task.high}."
@@ -152,13 +148,12 @@ def recover(
 
     Reports are noisy unless --noise 0 is given, which with the defaults is the paper's set-up.
     """
-    from problearn.workflows.recovery_plan import chosen_dataset
-
     run = problearn.load_run(source) if source else None
+    real = run.datasets.get(dataset or next(iter(run.datasets))) if run else None
     with TerminalProgress() as progress:
         result = problearn.recover(
             models,
-            design(run and chosen_dataset(run, dataset)),
+            design(real),
             source=run,
             dataset=dataset,
             subjects=subjects,
@@ -184,11 +179,7 @@ def recover(
     show(problearn.parameter_recovery(result), digits=".2f")
     if result.untested:
         say(result.untested)
-    say(f"Results: {result.folder}")
-    if not no_report:
-        say(f"Report: {problearn.write_recovery_report(result)}")
-    elif (result.folder / "report.html").exists():
-        say("The report there was not rebuilt. Leave out --no-report to bring it up to date.")
+    finish(result, problearn.write_recovery_report if not no_report else None)
 
 
 def learning_rates(

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from problearn.progress import Progress
-from problearn.text import write_csv
+from problearn import Progress, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,6 +74,18 @@ def write_rows(frames: Iterable[pd.DataFrame]) -> None:
             frame = frame.map(lambda cell: _plain(cell) if isinstance(cell, str) else cell)
             frame = frame.rename(columns=lambda name: _plain(str(name)))
         write_csv(frame, sys.stdout, header=not index)
+
+
+def finish(result: Any, write_report: Callable[[Any], Path] | None) -> None:
+    """Say where a job's results are, and write its report or warn that an old one lies there."""
+    say(f"Results: {result.folder}")
+    if write_report:
+        with TerminalProgress() as progress:
+            progress.update("Writing the report", 0, 1)
+            page = write_report(result)
+        say(f"Report: {page}")
+    elif (result.folder / "report.html").exists():
+        say("The report there was not rebuilt. Leave out --no-report to bring it up to date.")
 
 
 class TerminalProgress(Progress):

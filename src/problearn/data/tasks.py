@@ -50,6 +50,15 @@ class Design:
         else:
             self._check_changes()
 
+    @staticmethod
+    def of(task: "str | Design") -> "Design":
+        """The design with this name among `TASKS`, or the design itself."""
+        if isinstance(task, Design):
+            return task
+        if task not in TASKS:
+            raise InputError(f"There is no task named {task!r}. Use {', '.join(TASKS)}.")
+        return TASKS[task]
+
     def _check_schedule(self) -> None:
         for probability in self.schedule:
             ones = probability * self.block_trials

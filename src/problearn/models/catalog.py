@@ -43,7 +43,7 @@ RECOMMENDED = tuple(
     for learner in ("hmm", "mixture", "delta_rule")
     if (learner, stages) != ("mixture", "llo+slider")
 )
-COLLECTIONS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
+MODEL_SETS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
 
 
 def resolve(
@@ -103,7 +103,7 @@ def _listed(models: Models) -> list[ModelSpec]:
     for spec in models if isinstance(models, list) else [models]:
         if isinstance(spec, str) and not _is_file(spec, existing=True):
             for name in filter(None, map(str.strip, spec.split(","))):
-                specs += COLLECTIONS.get(name, [name])
+                specs += MODEL_SETS.get(name, [name])
         else:
             specs.append(spec)
     return specs

@@ -14,7 +14,7 @@ from problearn.data.tasks import TASKS, simulate_task
 from problearn.errors import InputError, ModelError
 from problearn.fitting.folds import assign_folds
 from problearn.fitting.unit import Unit
-from problearn.models.catalog import ModelSpec, resolve_one
+from problearn.models.catalog import Models, ModelSpec, resolve, resolve_one
 from problearn.models.chain import Chain
 from problearn.models.overrides import Overrides
 from problearn.workflows.simulate import ReportNoise, respond
@@ -56,11 +56,17 @@ def check_model(
     >>> check_model("delta_rule").passed
     True
     """
-    return check_chain(resolve_one(model, protocol, overrides))
+    return _checked(resolve_one(model, protocol, overrides))
 
 
-def check_chain(chain: Chain) -> ModelCheck:
-    """`check_model`, for a model that has been found."""
+def check_models(
+    models: Models, *, protocol: str = "standard", overrides: Overrides | None = None
+) -> Iterator[ModelCheck]:
+    """`check_model` for each model in a list or a file, in turn."""
+    return map(_checked, resolve(models, protocol, overrides))
+
+
+def _checked(chain: Chain) -> ModelCheck:
     rows = _findings(prepare(chain, _DESIGN.task))
     return ModelCheck(chain.name, pd.DataFrame(rows, columns=["check", "result", "detail"]))
 

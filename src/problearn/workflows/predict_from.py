@@ -36,11 +36,11 @@ def predict_from(
         A row for each dataset, model and trial. ``fold`` says whose parameters were used. Values
         are empty where a fit failed, a trial is in no fold, or a model lacks the variable.
     """
-    return pd.concat(regressor_tables(run, models, held_out), ignore_index=True)
+    return pd.concat(predict_in_parts(run, models, held_out=held_out), ignore_index=True)
 
 
-def regressor_tables(
-    run: Run | str | Path, models: Models | None, held_out: bool
+def predict_in_parts(
+    run: Run | str | Path, models: Models | None = None, *, held_out: bool = False
 ) -> Iterator[pd.DataFrame]:
     """`predict_from` in pieces with the same columns, so that a large run can be streamed."""
     run = as_run(run)

@@ -17,7 +17,7 @@ from problearn.models.chain import Chain
 from problearn.runs.fitted_programs import fitted_programs
 from problearn.runs.results import Run
 from problearn.runs.storage.cohorts import Cohort
-from problearn.workflows.simulate import Ranges, ReportNoise, as_design
+from problearn.workflows.simulate import Ranges, ReportNoise
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class Plan:
 
     @classmethod
     def declared(cls, chains: Sequence[Chain], task: str | Design | None) -> "Plan":
-        design = as_design(task or "recovery")
+        design = Design.of(task or "recovery")
         return cls([prepare(chain, design.task) for chain in chains], {}, ReportNoise(), design)
 
     @classmethod
     def from_run(
         cls, run: Run, dataset: str | None, models: Any, task: str | Design | None
     ) -> "Plan":
-        real, design = chosen_dataset(run, dataset), as_design(task) if task else None
+        real, design = chosen_dataset(run, dataset), Design.of(task) if task else None
         dataset = real.name
         if design and (design.task.low, design.task.high) != (real.task.low, real.task.high):
             raise InputError(

@@ -40,15 +40,6 @@ class ReportNoise:
         )
 
 
-def as_design(task: str | Design) -> Design:
-    """The design with this name."""
-    if isinstance(task, Design):
-        return task
-    if task not in TASKS:
-        raise InputError(f"There is no task named {task!r}. Use {', '.join(TASKS)}.")
-    return TASKS[task]
-
-
 def simulate(
     model: ModelSpec,
     task: str | Design = "foucault",
@@ -82,7 +73,7 @@ def simulate(
     >>> simulate("delta_rule", "reversal", subjects=2, parameters={"learning_rate": 0.2}).shape
     (400, 8)
     """
-    design, overrides = as_design(task), overrides or Overrides()
+    design, overrides = Design.of(task), overrides or Overrides()
     chain = resolve_one(
         model,
         protocol,

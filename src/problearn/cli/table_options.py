@@ -1,0 +1,61 @@
+"""The options that say how to read a table."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+import problearn
+from problearn.cli.option_groups import Group
+from problearn.cli.options import Hazard, ProbabilityRange, as_typed, assignments, text, two_numbers
+
+
+def _table(
+    columns: Annotated[
+        list[str] | None,
+        text("ROLE=NAME,..", "The table's own column names, as in estimate=slider."),
+    ] = None,
+    timing: Annotated[
+        str | None, text("before|after", "When a row's report was given, against its outcome.")
+    ] = None,
+    hazard: Hazard = None,
+    probability_range: ProbabilityRange = None,
+    outcome_one: Annotated[str | None, text("CODE", "The outcome code that counts as 1.")] = None,
+    estimate_range: Annotated[
+        str | None, text("LOW,HIGH", "The reports that stand for 0 and 1.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, text("CODE", "A code for a missed report; repeatable.")
+    ] = None,
+    estimates_for: Annotated[
+        str | None, text("one|zero", "The outcome whose probability was reported.")
+    ] = None,
+    duplicates: Annotated[
+        str | None, text("first|last", "Which copy of a repeated trial to keep.")
+    ] = None,
+    skip_missing_outcomes: Annotated[
+        bool, Option("--skip-missing-outcomes", help="Leave out rows with no outcome.")
+    ] = False,
+    allow_gaps: Annotated[
+        bool, Option("--allow-gaps", help="Accept jumps in the trial numbers.")
+    ] = False,
+    sheet: Annotated[str | None, text("NAME", "The sheet to read in a workbook.")] = None,
+) -> "problearn.TableOptions":
+    return problearn.TableOptions(
+        columns=assignments("--columns", columns, as_typed),
+        timing=timing,  # type: ignore[arg-type]
+        hazard=hazard,
+        probability_range=two_numbers("--probability-range", probability_range)
+        if probability_range
+        else None,
+        outcome_one=outcome_one,
+        estimate_range=two_numbers("--estimate-range", estimate_range) if estimate_range else None,
+        missing=missing or (),
+        estimates_for=estimates_for,  # type: ignore[arg-type]
+        duplicates=duplicates,  # type: ignore[arg-type]
+        skip_missing_outcomes=skip_missing_outcomes,
+        allow_gaps=allow_gaps,
+        sheet=sheet,
+    )
+
+
+Table = Annotated[Any, Group(_table, "Reading your table")]
