@@ -1,17 +1,59 @@
 """From the scores of folds to a ranking of models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from problearn.errors import InputError
+
 # Errors this close are the same number but for rounding and the optimiser's stopping rule.
 TIE_ABSOLUTE = 1e-12
 TIE_RELATIVE = 1e-9
+#: The share of subjects that failed fits may cost the ranking before a model is set aside.
+MOST_EXCLUDED = 0.2
+#: One-sided, because either of two equal models could be the one that is ruled out.
+RULED_OUT_LEVEL = 0.025
+#: With fewer subjects, even a model that loses in every one has p above that level.
+FEWEST_TO_RULE_OUT = 6
+_FLIPS_AT_ONCE, _SUBJECTS_FLIPPED_IN_FULL = 256, 13
+FLIPS = 2**_SUBJECTS_FLIPPED_IN_FULL
 
 
-def subject_errors(scores: pd.DataFrame) -> pd.DataFrame:
-    """CV-MSE over one dataset's scored trials: a row a subject, a column a model.
+@dataclass(frozen=True)
+class Score:
+    """A way to score models. Lower is better.
+
+    Attributes
+    ----------
+    unit
+        What its columns are called after ``train_``, ``test_`` and ``cv_``.
+    by_ratio
+        Whether two models are compared by the ratio of a subject's errors, not the difference.
+    """
+
+    unit: str
+    by_ratio: bool
+
+    @property
+    def column(self) -> str:
+        """The name of the mean over subjects."""
+        return f"cv_{self.unit}"
+
+
+SCORES = {"likelihood": Score("loss", by_ratio=False), "mse": Score("mse", by_ratio=True)}
+
+
+def score_named(name: str) -> Score:
+    """The score, or an `InputError` that lists the choices."""
+    if name not in SCORES:
+        raise InputError(f"The score cannot be {name!r}. Use {' or '.join(SCORES)}.")
+    return SCORES[name]
+
+
+def subject_errors(scores: pd.DataFrame, score: str = "mse") -> pd.DataFrame:
+    """The held-out score over one dataset's scored trials: a row a subject, a column a model.
 
     An entry is NaN if any of its folds failed, or if the model was not fitted to the subject.
     """
@@ -19,8 +61,9 @@ def subject_errors(scores: pd.DataFrame) -> pd.DataFrame:
     model, models = pd.factorize(scores["model"])
     cell, shape = subject * len(models) + model, (len(subjects), len(models))
     trials = scores["n_test"].to_numpy(float)
-    squares = np.where(scores["status"] == "ok", scores["test_mse"] * trials, np.nan)
-    total, count = (np.bincount(cell, part, shape[0] * shape[1]) for part in (squares, trials))
+    means = scores[f"test_{score_named(score).unit}"].to_numpy(float)
+    sums = np.where(scores["status"] == "ok", means * trials, np.nan)
+    total, count = (np.bincount(cell, part, shape[0] * shape[1]) for part in (sums, trials))
     with np.errstate(invalid="ignore"):
         errors = (total / count).reshape(shape)
     return pd.DataFrame(errors, pd.Index(subjects, name="subject"), pd.Index(models, name="model"))
@@ -29,45 +72,114 @@ def subject_errors(scores: pd.DataFrame) -> pd.DataFrame:
 def comparable(errors: pd.DataFrame) -> pd.DataFrame:
     """The models that can be ranked, on the subjects that they have in common.
 
-    If they have none in common, the model with the fewest subjects is left out, and so on.
+    While that would cost more than one subject and more than a fifth of them, the model with the
+    fewest subjects is set aside.
     """
-    while errors.shape[1] and errors.dropna().empty:
+    while errors.shape[1]:
+        fitted, common = len(errors.dropna(how="all")), errors.dropna()
+        if len(common) and fitted - len(common) <= max(1, MOST_EXCLUDED * fitted):
+            return common
         errors = errors.drop(columns=errors.count().idxmin())
-    return errors.dropna() if errors.shape[1] else errors.iloc[:0]
+    return errors.iloc[:0]
+
+
+def levelled(errors: pd.DataFrame) -> pd.DataFrame:
+    """The errors, with those of a subject that tie made equal, so that rounding decides nothing."""
+    order = np.argsort(errors.to_numpy(float), axis=1)
+    ranked = np.take_along_axis(errors.to_numpy(float), order, axis=1)
+    for place in range(1, ranked.shape[1]):
+        lower = ranked[:, place - 1]
+        tied = ranked[:, place] - lower <= np.abs(lower) * TIE_RELATIVE + TIE_ABSOLUTE
+        ranked[tied, place] = lower[tied]
+    values = np.take_along_axis(ranked, np.argsort(order, axis=1), axis=1)
+    return pd.DataFrame(values, errors.index, errors.columns)
+
+
+def simplest_first(models: pd.Index, free_parameters: Mapping[str, int]) -> list[str]:
+    """Models by their numbers of free parameters, then by name."""
+    return sorted(models, key=lambda name: (free_parameters[name], name))
 
 
 def best_models(errors: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.Series:
     """Each subject's best model. A tie goes to the one with fewer parameters, then by name."""
     if errors.empty:
         return pd.Series(index=errors.index, dtype="str")
-    simplest_first = errors[sorted(errors, key=lambda name: (free_parameters[name], name))]
-    threshold = simplest_first.min(axis=1) * (1 + TIE_RELATIVE) + TIE_ABSOLUTE
-    return simplest_first.le(threshold, axis=0).idxmax(axis=1)
+    return levelled(errors[simplest_first(errors.columns, free_parameters)]).idxmin(axis=1)
 
 
-def leaderboard(scores: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.DataFrame:
-    """A row for each dataset and model, best first. A model that cannot be ranked has no error."""
+def on_test_scale(errors: pd.DataFrame, score: str) -> pd.DataFrame:
+    """The errors in the units whose differences are tested: nats, or the logarithm of the MSE."""
+    errors = levelled(errors)
+    return np.log(errors.clip(lower=TIE_ABSOLUTE)) if score_named(score).by_ratio else errors
+
+
+def _flipped(subjects: int) -> Iterator[np.ndarray]:
+    """Rows that mark the subjects whose signs flip: every choice, or a fixed random sample."""
+    if subjects <= _SUBJECTS_FLIPPED_IN_FULL:
+        choices = np.arange(2**subjects)[:, None] >> np.arange(subjects) & 1
+        yield from np.split(choices, max(1, len(choices) // _FLIPS_AT_ONCE))
+        return
+    generator = np.random.default_rng(0)
+    for first in range(0, FLIPS, _FLIPS_AT_ONCE):
+        choices = generator.integers(2, size=(_FLIPS_AT_ONCE, subjects), dtype=bool)
+        if not first:
+            choices[0] = False  # the data as they are
+        yield choices
+
+
+def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
+    """For each model, the p-value of the hypothesis that no other is better.
+
+    The statistic is the largest paired t of the model against any other, and its null
+    distribution comes from flipping the signs of whole subjects. The model with the lowest mean
+    error has p = 1. `errors` is as from `comparable`.
+    """
+    if errors.empty:
+        return pd.Series(index=errors.columns, dtype=float)
+    values = on_test_scale(errors.sort_index(), score).to_numpy()
+    values = values - values.min(axis=1, keepdims=True)
+    # A flip leaves a sum of squares as it is, so t rises with the sum over its root.
+    roots = np.array([np.linalg.norm(values - own[:, None], axis=0) for own in values.T])
+    roots[roots == 0] = np.inf
+
+    def largest(flipped: np.ndarray) -> np.ndarray:
+        sums = (1.0 - 2.0 * flipped) @ values
+        return ((sums[:, :, None] - sums[:, None, :]) / roots).max(axis=2)
+
+    statistics = np.vstack([largest(flipped) for flipped in _flipped(len(values))])
+    p = pd.Series((statistics >= statistics[0] - 1e-9).mean(axis=0), errors.columns)
+    means = levelled(errors.mean().to_frame().T).iloc[0]
+    return p.mask(means == means.min(), 1.0)
+
+
+def leaderboard(
+    scores: pd.DataFrame, free_parameters: Mapping[str, int], score: str = "mse"
+) -> pd.DataFrame:
+    """A row for each dataset and model, best first.
+
+    A model that cannot be ranked has no error, and is not ruled out.
+    """
+    mean, train = score_named(score).column, f"train_{score_named(score).unit}"
     boards = []
-    for dataset, rows in scores.groupby("dataset", sort=False):
-        errors = subject_errors(rows)
+    # A score that the run lacks still gives a table with its columns.
+    for dataset, rows in scores.groupby("dataset", sort=False) if len(scores) else [("", scores)]:
+        errors = subject_errors(rows, score)
         common = comparable(errors)
         counts = best_models(common, free_parameters).value_counts()
         ranked = rows[rows["subject"].isin(common.index) & rows["model"].isin(common.columns)]
         board = pd.DataFrame(
             {
-                "cv_mse": common.mean(),
+                mean: common.mean(),
                 "subjects_best": counts.reindex(errors.columns, fill_value=0),
-                "train_mse": ranked.groupby(["model", "subject"])["train_mse"]
-                .mean()
-                .groupby("model")
-                .mean(),
+                train: ranked.groupby(["model", "subject"])[train].mean().groupby("model").mean(),
                 "free_parameters": pd.Series(free_parameters),
                 "subjects_ranked": common.count().reindex(errors.columns, fill_value=0),
                 "subjects_excluded": len(errors) - len(common),
                 "failed_folds": (rows["status"] != "ok").groupby(rows["model"]).sum(),
+                "ruled_out": p_best(common, score).reindex(errors.columns) <= RULED_OUT_LEVEL,
             },
             index=errors.columns,
         ).reset_index()
         board.insert(0, "dataset", dataset)
-        boards.append(board.sort_values(["cv_mse", "free_parameters", "model"]))
+        boards.append(board.sort_values([mean, "free_parameters", "model"]))
     return pd.concat(boards, ignore_index=True)
