@@ -35,9 +35,16 @@ from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .models.catalog import MODEL_SETS as MODEL_SETS
 from .models.declaration import Model as Model
+from .models.declaration import Response as Response
 from .models.declaration import SessionModel as SessionModel
 from .models.declaration import Setting as Setting
 from .models.declaration import Stage as Stage
+from .models.distributions import Bernoulli as Bernoulli
+from .models.distributions import Either as Either
+from .models.distributions import Exactly as Exactly
+from .models.distributions import Logistic as Logistic
+from .models.distributions import Normal as Normal
+from .models.distributions import Uniform as Uniform
 from .models.functions import clip as clip
 from .models.functions import logit as logit
 from .models.functions import sigmoid as sigmoid

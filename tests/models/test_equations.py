@@ -15,7 +15,7 @@ from support import REFERENCE
 import problearn
 from problearn import Overrides, Task, compile_model
 from problearn.compiler.preparation import probe_outcomes
-from problearn.models.catalog import COLLECTIONS, LEARNERS, resolve_one
+from problearn.models.catalog import LEARNERS, MODEL_SETS, resolve_one
 
 TRAJECTORIES = json.loads((REFERENCE / "trajectories.json").read_text())
 sequences = st.lists(st.integers(0, 1), min_size=2, max_size=120)
@@ -204,7 +204,7 @@ def test_the_classic_hgf_is_invalid_from_its_first_negative_precision():
     np.testing.assert_allclose(classic[:first], unchecked[:first])
 
 
-@pytest.mark.parametrize("model", COLLECTIONS["all"])
+@pytest.mark.parametrize("model", MODEL_SETS["all"])
 def test_every_built_in_passes_the_checks_at_full_speed(model):
     check = problearn.check_model(model)
     assert check.passed, check.results.to_string()

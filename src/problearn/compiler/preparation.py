@@ -14,7 +14,7 @@ from problearn.models.chain import Chain, Link
 from problearn.models.declaration import SessionModel, Stage
 from problearn.models.error_messages import explain
 from problearn.models.parameter import Parameter
-from problearn.models.stages.delay import Delay
+from problearn.models.stages._delay import Delay
 
 _PROBE_TRIALS, _PROBE_SETS = 60, 3
 #: Long enough for counters, saturation and rare events to show.

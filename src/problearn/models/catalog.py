@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import pkgutil
 import types
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,7 +12,7 @@ from typing import TypeAlias
 
 from problearn.errors import InputError, ModelError
 from problearn.models.chain import Chain
-from problearn.models.declaration import Declaration, Model, SessionModel, Stage
+from problearn.models.declaration import Declaration, Model, Response, SessionModel, Stage
 from problearn.models.error_messages import explain
 from problearn.models.overrides import Overrides
 from problearn.models.protocol import Protocol, as_protocol
@@ -35,8 +36,21 @@ PAPER_MODELS = (
     "pearce_hall",
     "delta_rule",
 )
-LEARNERS = (*PAPER_MODELS, "bocpd", "leaky_beta", "hmm_prior", "constant")
-STAGES = ("llo", "lag", "slider")
+
+
+def _files_in(folder: str) -> list[str]:
+    """A built-in is a file in its folder, unless the file's name starts with an underscore."""
+    files = pkgutil.iter_modules([str(Path(__file__).parent / folder)])
+    return sorted(each.name for each in files if not each.name.startswith("_"))
+
+
+LEARNERS = tuple(dict.fromkeys([*PAPER_MODELS, *_files_in("learners")]))
+STAGES, RESPONSES = tuple(_files_in("stages")), tuple(_files_in("responses"))
+_FOLDERS = {
+    name: folder
+    for folder, names in {"learners": LEARNERS, "stages": STAGES, "responses": RESPONSES}.items()
+    for name in names
+}
 RECOMMENDED = tuple(
     f"{learner}+{stages}"
     for stages in ("lag", "llo+lag", "llo+slider")
@@ -49,7 +63,17 @@ MODEL_SETS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
 def resolve(
     models: Models, protocol: str | Protocol = "standard", overrides: Overrides | None = None
 ) -> list[Chain]:
-    """The chains that `models` names, in order and without repeats."""
+    """The learners and stages that `models` names, in order and without repeats."""
+    chains = [chain.without_response() for chain in as_named(models, protocol)]
+    return (overrides or Overrides()).apply(chains)
+
+
+def as_named(models: Models, protocol: str | Protocol, lone_responses: bool = False) -> list[Chain]:
+    """The chains as declared, each with its response if it names one.
+
+    With `lone_responses`, a response that is named alone, or shares a file with models, is given
+    a delta rule to follow.
+    """
     specs = _listed(models)
     parts = [_split(spec) for spec in specs]
     # Files and objects come first, so that the rest of the list may use their names.
@@ -63,19 +87,42 @@ def resolve(
             return [part]
         if part not in files:
             return [own.get(part) or find(part)]
-        suitable = [each for each in files[part] if issubclass(each, Stage) != first]
+        suitable = [
+            each
+            for each in files[part]
+            if _follows(each) != first or (lone_responses and issubclass(each, Response))
+        ]
         return suitable or files[part]
 
     chains = {}
     for spec in parts:
-        if len(specs) > 1 and len(spec) == 1 and _only_stages(files.get(spec[0])):
-            continue
+        lends_names = len(specs) > 1 and len(spec) == 1 and spec[0] in files
         for found in product(*(candidates(part, index == 0) for index, part in enumerate(spec))):
+            if lone_responses and issubclass(found[0], Response):
+                found = (find("delta_rule"), *found)
+            if lends_names and _follows(found[0]):
+                continue
             chain = Chain.of(found, as_protocol(protocol))
             chains[chain.name] = chain
     if not chains:
         raise InputError("No model was named. `problearn models` lists them.")
-    return (overrides or Overrides()).apply(list(chains.values()))
+    return list(chains.values())
+
+
+def find_response(response: str | Path | type[Response]) -> type[Response]:
+    """The one response with this name or in this file."""
+    if _is_file(text := str(response)):
+        found = _from_file(text, run_file)
+    else:
+        found = [find(response) if isinstance(response, str) else _checked(response)]
+    responses = [each for each in found if issubclass(each, Response)]
+    if len(responses) != 1:
+        raise InputError(
+            f"{text} names {len(responses)} responses. Give one of {', '.join(RESPONSES)}, or a "
+            "class that derives from problearn.Response; to pick from a file, write FILE.py:NAME."
+        )
+    _by_name(responses)
+    return responses[0]
 
 
 def resolve_one(
@@ -95,7 +142,7 @@ def installed() -> list[str]:
     """The names of the models and stages that installed packages offer."""
     from importlib.metadata import entry_points
 
-    return sorted(entry_points(group=ENTRY_POINT_GROUP).names - {*LEARNERS, *STAGES})
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names - _FOLDERS.keys())
 
 
 def _listed(models: Models) -> list[ModelSpec]:
@@ -133,23 +180,23 @@ def _is_file(part: object, existing: bool = False) -> bool:
     return not existing or (path.is_file() and not {",", "+"} & set(name))
 
 
-def _only_stages(found: list[type[Declaration]] | None) -> bool:
-    return found is not None and all(issubclass(each, Stage) for each in found)
+def _follows(declaration: type[Declaration]) -> bool:
+    return issubclass(declaration, Stage | Response)
 
 
 def _checked(given: object) -> type[Declaration]:
-    if isinstance(given, type) and issubclass(given, Model | SessionModel | Stage):
+    if isinstance(given, type) and issubclass(given, Model | SessionModel | Stage | Response):
         return given
     raise ModelError(
         f"{given!r} is not a model. Give a name, a .py file, or a class (not an instance) "
-        "that derives from problearn.Model, SessionModel or Stage."
+        "that derives from problearn.Model, SessionModel, Stage or Response."
     )
 
 
 def _by_name(declarations: Sequence[type[Declaration]]) -> dict[str, type[Declaration]]:
     named: dict[str, type[Declaration]] = {}
     for each in declarations:
-        rival = find(each.name) if each.name in (*LEARNERS, *STAGES) else named.get(each.name, each)
+        rival = find(each.name) if each.name in _FOLDERS else named.get(each.name, each)
         if rival is not each:
             raise ModelError(
                 f"Two different models are named {each.name}. Rename the class {each.__name__}, "
@@ -171,9 +218,8 @@ def _declared_in(module: types.ModuleType) -> list[type[Declaration]]:
 
 
 def find(name: str) -> type[Declaration]:
-    """The built-in or installed learner or stage with this name."""
-    if name in (*LEARNERS, *STAGES):
-        folder = "stages" if name in STAGES else "learners"
+    """The built-in or installed learner, stage or response with this name."""
+    if folder := _FOLDERS.get(name):
         return _declared_in(importlib.import_module(f"problearn.models.{folder}.{name}"))[0]
     from importlib.metadata import entry_points
 
@@ -185,7 +231,7 @@ def find(name: str) -> type[Declaration]:
                 f"The installed model {name} does not load: {explain(error)}"
             ) from None
         return found if found.name == name else type(found.__name__, (found,), {"name": name})
-    close = difflib.get_close_matches(name.lower(), [*LEARNERS, *STAGES, *installed()], n=1)
+    close = difflib.get_close_matches(name.lower(), [*_FOLDERS, *installed()], n=1)
     raise InputError(
         f"There is no model named {name!r}. {f'Did you mean {close[0]}? ' if close else ''}"
         "`problearn models` lists them; a file of your own must end in .py."

@@ -1,4 +1,4 @@
-"""A learner followed by its response stages, with their bounds and settings decided."""
+"""A learner, its stages and perhaps a response, with their bounds and settings decided."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ import numpy as np
 
 from problearn.data.dataset import Task
 from problearn.errors import InputError, ModelError
-from problearn.models.declaration import Declaration, Setting, Stage
+from problearn.models.declaration import Declaration, Response, Setting, Stage
+from problearn.models.distributions import Distribution, Span
 from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
 from problearn.models.protocol import Protocol
-from problearn.models.stages.delay import Delay
+from problearn.models.stages._delay import Delay
 
 #: A fit's time and memory grow with the square of their number.
 MAX_PARAMETERS = 20
+#: A response's last inputs, which no column holds: the response, and the span to be scored.
+_SCORED = {f"({name})": Input(f"({name})") for name in ("response", *Span._fields)}
 
 
 @dataclass(frozen=True)
 class Link:
-    """One learner or stage of a chain."""
+    """One learner, stage or response of a chain."""
 
     declaration: type[Declaration]
     parameters: Mapping[str, Parameter]
@@ -52,7 +55,12 @@ class Link:
     def inputs(self) -> dict[str, Input]:
         """The columns that it reads, by the attribute that holds each."""
         declared = self.declaration.declared(Input)
-        return {name: replace(each, column=each.column or name) for name, each in declared.items()}
+        own = {name: replace(each, column=each.column or name) for name, each in declared.items()}
+        if issubclass(self.declaration, Response):
+            own |= _SCORED
+            if self.declaration.kind == "choice":
+                own["(response)"] = Input("(response)", levels=("0", "1"))
+        return own
 
     @property
     def built_in(self) -> bool:
@@ -70,10 +78,26 @@ class Link:
 
     def advance(self, instance: Any, belief: Any, outcome: int, inputs: Sequence[Any]) -> Any:
         """Take an instance through one trial, and return what it hands to the next link."""
+        if isinstance(instance, Response):
+            return self._respond(instance, belief, inputs)
         vars(instance).update(zip(self.inputs, inputs))
         if isinstance(instance, Stage):
             return instance.update(belief, outcome)
         return instance.update(outcome)
+
+    def _respond(self, instance: Response, belief: Any, inputs: Sequence[Any]) -> Any:
+        """The probability of the span, which is settled before the response is shown."""
+        *own, response, low, high, share = inputs
+        vars(instance).update(zip(self.inputs, own))
+        distribution = instance.distribution(belief)
+        if not isinstance(distribution, Distribution):
+            raise ModelError(
+                f"distribution() of {instance.name} returns {type(distribution).__name__}. Return "
+                "a distribution, such as problearn.Logistic(belief, 0.05) or Bernoulli(belief)."
+            )
+        probability = distribution.within(Span(low, high, share))
+        instance.update(belief, response)
+        return probability
 
 
 @dataclass(frozen=True)
@@ -94,15 +118,18 @@ class Chain:
     def of(cls, declarations: Sequence[type[Declaration]], protocol: Protocol) -> Chain:
         learner, *stages = declarations
         parts = tuple(declaration.name for declaration in declarations)
-        if issubclass(learner, Stage):
+        if issubclass(learner, Stage | Response):
+            kind = "response stage" if issubclass(learner, Stage) else "response"
             raise ModelError(
-                f"{learner.name} is a response stage. Put a learner first: hmm+{learner.name}."
+                f"{learner.name} is a {kind}. Put a learner first: hmm+{learner.name}."
             )
+        if stages and issubclass(response := stages[-1], Response):
+            return replace(cls.of(declarations[:-1], protocol), parts=parts).responding(response)
         for stage in stages:
             if not issubclass(stage, Stage):
                 raise ModelError(
-                    f"In {'+'.join(parts)}, {stage.name} is a learner, and only response stages "
-                    "follow a +. Separate models with commas."
+                    f"In {'+'.join(parts)}, {stage.name} is not a stage. Only stages, and "
+                    "last of all a response, follow a +. Separate models with commas."
                 )
         if sum(len(each.declared(Parameter)) for each in declarations) > MAX_PARAMETERS:
             raise ModelError(
@@ -116,6 +143,30 @@ class Chain:
     def name(self) -> str:
         return "+".join(self.parts)
 
+    @property
+    def response(self) -> Link | None:
+        """The last link, if it is a response."""
+        return self.links[-1] if issubclass(self.links[-1].declaration, Response) else None
+
+    def without_response(self) -> Chain:
+        """The learner and its stages."""
+        return replace(self, links=self.links[:-1]) if self.response else self
+
+    def responding(self, default: type[Response]) -> Chain:
+        """The chain with this response, unless it names its own."""
+        if self.response:
+            return self
+        link = Link.of(default)
+        if len(link.parameters) > MAX_PARAMETERS:
+            raise ModelError(
+                f"{default.name} has more than {MAX_PARAMETERS} parameters, the limit."
+            )
+        if any(getattr(each.declaration, "distorts", False) for each in self.links):
+            held = default.undistorted
+            free = {name: each for name, each in link.parameters.items() if name not in held}
+            link = Link(default, free, {**link.settings, **held})
+        return replace(self, links=(*self.links, link))
+
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """Every link's parameters, in order."""
@@ -124,14 +175,15 @@ class Chain:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        """Every link's inputs, in order."""
-        return tuple(each for link in self.links for each in link.inputs.values())
+        """The columns that its links read, in order."""
+        named = (item for link in self.links for item in link.inputs.items())
+        return tuple(each for name, each in named if name not in _SCORED)
 
     @property
     def latents(self) -> list[str]:
         """The columns of exported variables. With stages, the learner's estimate is the first."""
         names = [[f"{name}_{when}" for name, when in link.latents] for link in self.links]
-        if len(self.links) > 1:
+        if len(self.without_response().links) > 1:
             names[0].insert(0, "belief_after")
         return self._distinct(names)
 

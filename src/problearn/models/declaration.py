@@ -1,4 +1,4 @@
-"""The three things that can be declared: a model, a model of whole sessions, a response stage."""
+"""What can be declared: a learner, a learner of whole sessions, a stage and a response."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ import numpy as np
 
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
+from problearn.models.distributions import Distribution
 from problearn.models.parameter import Declared, Parameter
 
 FAMILIES = ("bayesian", "error_driven", "")
@@ -129,7 +130,15 @@ class SessionModel(Declaration):
 
 
 class Stage(Declaration):
-    """A step from belief to report. It follows any learner and does not feed back into it."""
+    """A step from belief to report. It follows any learner and does not feed back into it.
+
+    Attributes
+    ----------
+    distorts
+        Whether it is a distortion of probability, so that a response need not fit another.
+    """
+
+    distorts: ClassVar[bool] = False
 
     def start(self) -> None:
         """Set the state, as attributes, for the start of a session."""
@@ -139,4 +148,64 @@ class Stage(Declaration):
         raise NotImplementedError("define update(self, belief, outcome) and return the report")
 
 
-__all__ = ["Declaration", "Model", "Parameter", "Published", "SessionModel", "Setting", "Stage"]
+class Response(Declaration):
+    """How a belief becomes a rating or a choice, given the subject's earlier responses.
+
+    Attributes
+    ----------
+    kind
+        "rating", given after the trial's outcome, or "choice", made before it.
+    undistorted
+        If it distorts the belief: the parameters that do so, with the values at which they do not.
+        They are held there when one of the model's stages is a distortion already.
+
+    Examples
+    --------
+    >>> from problearn import Logistic
+    >>> class Anchored(Response):
+    ...     reach = Parameter(0, 1)
+    ...     spread = Parameter(0.005, 0.5, log=True)
+    ...
+    ...     def start(self):
+    ...         self.rating = 0.5
+    ...
+    ...     def distribution(self, belief):
+    ...         return Logistic(self.rating + self.reach * (belief - self.rating), self.spread)
+    ...
+    ...     def update(self, belief, response):
+    ...         self.rating = response
+    """
+
+    kind: ClassVar[str] = "rating"
+    undistorted: ClassVar[Mapping[str, float]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.kind not in ("rating", "choice"):
+            raise ModelError(f'{cls.name} has the kind {cls.kind!r}. Use "rating" or "choice".')
+        if cls.before or cls.after:
+            raise ModelError(
+                f"{cls.name} is a response, which exports nothing. Drop before, after."
+            )
+
+    def start(self) -> None:
+        """Set the state, as attributes, for the start of a session."""
+
+    def distribution(self, belief: float) -> Distribution:
+        """The distribution of this trial's response."""
+        raise NotImplementedError("define distribution(self, belief) and return a distribution")
+
+    def update(self, belief: float, response: float) -> None:
+        """Remember the response that was given. A trial without one skips both methods."""
+
+
+__all__ = [
+    "Declaration",
+    "Model",
+    "Parameter",
+    "Published",
+    "Response",
+    "SessionModel",
+    "Setting",
+    "Stage",
+]

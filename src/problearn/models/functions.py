@@ -19,6 +19,16 @@ def clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
+def distorted(belief: float, gamma: float, delta: float) -> float:
+    """The belief with its log odds multiplied by `gamma`, and then its odds by `delta`."""
+    return sigmoid(gamma * finite_logit(belief) + math.log(delta))
+
+
+def finite_logit(belief: float) -> float:
+    """The log odds of a belief that is kept a millionth away from certainty."""
+    return logit(clip(belief, 1e-6, 1 - 1e-6))
+
+
 def observed_rate(log_odds: float, latent_rate: float, outcome: float, margin: float = 0) -> float:
     """The change in the estimate over its error, for a learner that steps in log odds.
 
