@@ -57,6 +57,20 @@ def test_elementary_functions_match_numpy_to_rounding(name):
     np.testing.assert_allclose(found, expected, rtol=2e-15, atol=1e-307)
 
 
+@pytest.mark.parametrize(
+    ("function", "oracle", "atol"),
+    [
+        (lambda x: math.erfc(x), special.erfc, 1e-305),
+        (lambda x: math.erf(x), special.erf, 1e-305),
+        (lambda x: math.lgamma(x), lambda x: special.gammaln(np.where(x < -1e9, 0, x)), 3e-14),
+    ],
+)
+def test_special_functions_match_scipy_far_into_their_tails(function, oracle, atol):
+    sizes = np.r_[np.geomspace(1e-30, 1e6, 2000), np.linspace(0, 28, 2801)]
+    x = np.r_[sizes, -sizes, math.inf, -math.inf, math.nan]
+    np.testing.assert_allclose(elementwise(function, x), oracle(x), rtol=2e-13, atol=atol)
+
+
 def test_powers_match_numpy():
     base, exponent = np.meshgrid([0, 1e-9, 0.3, 1, 7.5, -1, -2.5], [0, 1, 2, 3, -1, 0.5, 1.7])
     with np.errstate(all="ignore"):

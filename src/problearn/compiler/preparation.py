@@ -11,7 +11,7 @@ from problearn.compiler.tracing.tracer import trace
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
-from problearn.models.declaration import SessionModel, Stage
+from problearn.models.declaration import Model, SessionModel
 from problearn.models.error_messages import explain
 from problearn.models.parameter import Parameter
 from problearn.models.stages._delay import Delay
@@ -21,17 +21,21 @@ _PROBE_TRIALS, _PROBE_SETS = 60, 3
 LONG_PROBE = 1000
 
 
-def prepare(chain: Chain, task: Task) -> Program:
+def prepare(chain: Chain, task: Task, as_written: str = "") -> Program:
     """Compile as much of the end of the chain as can be. Mistakes in it raise `ModelError`.
 
     Nothing is remembered by name or by class, so an edited helper or constant always counts.
+    If `as_written` gives a reason, none of the user's own links is compiled.
     """
     written, reason = list(chain.links), ""
     compiled: list[Step] = []
     while written:
         link = written[-1]
+        if as_written and not link.built_in:
+            reason = as_written
+            break
         try:
-            compiled.insert(0, _compile(link, task))
+            compiled.insert(0, compile_link(link, task))
         except NotCompilable as error:
             reason = str(error)
             break
@@ -64,13 +68,14 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
     return np.reshape(rows, (len(parameters), sets))
 
 
-def _compile(link: Link, task: Task) -> Step:
+def compile_link(link: Link, task: Task) -> Step:
+    """One link's arithmetic, checked against its Python. Raises `NotCompilable` with a reason."""
     # The tests hold the built-in models to their Python, so a glance at them will do.
     thorough = not link.built_in
     outcomes = probe_outcomes(LONG_PROBE if thorough else _PROBE_TRIALS)
     values = probe_values(link.parameters)
     # A stage is probed behind a link that hands on the previous outcome.
-    staged = issubclass(link.declaration, Stage)
+    staged = not issubclass(link.declaration, Model | SessionModel)
     beliefs = np.tile(np.r_[0.5, outcomes[:-1]], (_PROBE_SETS, 1)) if staged else None
 
     if issubclass(link.declaration, SessionModel):

@@ -14,7 +14,7 @@ _ROUNDER = 1.5 * 2**52 + 1023
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
-def _polynomial(x: Symbol, coefficients: Sequence[float]) -> Symbol:
+def polynomial(x: Symbol, coefficients: Sequence[float]) -> Symbol:
     """Even and odd terms are summed apart, which halves the chain of dependent steps."""
     square = x * x
 
@@ -34,7 +34,7 @@ def exp(x: Symbol) -> Symbol:
     rounded = x * math.log2(math.e) + _ROUNDER
     exponent = rounded - _ROUNDER
     rest = x - exponent * _LN2_HIGH - exponent * _LN2_LOW
-    series = _polynomial(rest, [1 / math.factorial(order) for order in range(13)])
+    series = polynomial(rest, [1 / math.factorial(order) for order in range(13)])
     return series * x.graph.apply("low_bits_to_exponent", rounded)
 
 
@@ -45,7 +45,7 @@ def log(x: Symbol) -> Symbol:
     exponent = x.graph.apply("exponent", scaled * math.sqrt(2))
     mantissa = scaled * x.graph.apply("low_bits_to_exponent", _ROUNDER - exponent)
     ratio = (mantissa - 1) / (mantissa + 1)
-    series = ratio * _polynomial(ratio * ratio, [2 / (2 * order + 1) for order in range(10)])
+    series = ratio * polynomial(ratio * ratio, [2 / (2 * order + 1) for order in range(10)])
     exponent = exponent + where(small, -64, 64)
     finite = where(x < math.inf, exponent * _LN2_HIGH + (exponent * _LN2_LOW + series), x)
     return where(x > 0, finite, where(x == 0, -math.inf, math.nan))

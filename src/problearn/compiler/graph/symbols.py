@@ -162,8 +162,10 @@ class Symbol:
         return where(abs(self) < 0.5, near_zero, grown - 1)
 
     def tanh(self) -> Symbol:
-        shrunk = (-2 * abs(self)).expm1()
-        return where(self < 0, 1, -1) * shrunk / (shrunk + 2)
+        # Not abs, whose slope at 0 is undefined.
+        sign = where(self < 0, 1, -1)
+        shrunk = (2 * sign * self).expm1()
+        return sign * shrunk / (shrunk + 2)
 
     def fabs(self) -> Symbol:
         return abs(self)

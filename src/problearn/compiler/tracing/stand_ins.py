@@ -8,6 +8,7 @@ from functools import reduce
 from types import FunctionType
 from typing import Any
 
+from problearn.compiler.graph import special
 from problearn.compiler.graph.symbols import Symbol, where
 
 _LOCK = threading.RLock()
@@ -38,6 +39,9 @@ def _log(value: Any, base: Any = None) -> Any:
 _METHODS = ("exp", "expm1", "fabs", "log10", "log1p", "log2", "sqrt", "tanh")
 _SYMBOLIC = {
     **{getattr(math, name): getattr(Symbol, name) for name in _METHODS},
+    math.erf: special.erf,
+    math.erfc: special.erfc,
+    math.lgamma: special.lgamma,
     math.log: _log,
     math.pow: pow,
     math.isnan: lambda value: value != value,
