@@ -5,23 +5,28 @@ for one block, with the state in registers throughout. One trial's operations ea
 last, so a block spans several registers, whose operations are interleaved.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 from llvmlite import ir
 
 from problearn.compiler.graph.recurrence import Recurrence, needed
-from problearn.compiler.llvm.instructions import FLOAT, INT, Instructions
+from problearn.compiler.llvm.instructions import FLOAT, INT, Instructions, Term
+from problearn.compiler.llvm.target import Target
 
 #: The columns of a job: its first lane; its first shared trial; its length; whether the state
 #: starts afresh; the row of totals that it adds to; and its first trial within its lanes' streams.
 JOB = ("lane", "trial", "length", "restart", "row", "position")
 #: The function's arguments in order, and whether each is an array or a whole number.
+#: The extent of the results is their rows if they are summed, and else their stride.
 ARGUMENTS = {
     **dict.fromkeys(["jobs", "shared", "streams", "offsets"], True),
-    **dict.fromkeys(["job_count", "stream_stride", "stream_step"], False),
+    **dict.fromkeys(["job_count", "trials", "stream_size", "stream_stride", "stream_step"], False),
     **dict.fromkeys(["parameters", "results"], True),
-    **dict.fromkeys(["lanes", "result_stride"], False),
+    **dict.fromkeys(["lanes", "result_extent"], False),
 }
 
 #: Each node's value, a vector for each register of the block.
@@ -44,7 +49,7 @@ class Layout:
         How many inputs are shared. The first of them is the outcome.
     summed
         Whether outputs are added to ``results[row, index, lane]``, or else written to
-        ``results[index * result_stride + offsets[1, lane] + position]``.
+        ``results[index, offsets[1, lane] + position]``.
     """
 
     registers: int
@@ -59,35 +64,78 @@ def job_table(**columns: np.ndarray | int) -> np.ndarray:
     )
 
 
-def generate(recurrence: Recurrence, layout: Layout, width: int, name: str) -> str:
-    """The text of an LLVM module with one function, for registers of `width` numbers."""
+def leaf_count(recurrence: Recurrence, kind: str) -> int:
+    """How many parameters or inputs there must be, for the recurrence to find those it reads."""
+    return max((node[1] + 1 for node in recurrence.nodes if node[0] == kind), default=0)
+
+
+def generate(recurrence: Recurrence, layout: Layout, target: Target, name: str) -> str:
+    """The text of an LLVM module with one function.
+
+    It returns 0 once the jobs are done. If one would reach outside an array, it does none of them
+    and returns that job's number, counting from 1.
+    """
     arguments = [ir.PointerType() if is_array else INT for is_array in ARGUMENTS.values()]
-    function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), arguments), name)
-    # Windows would otherwise guard large frames with a call that the JIT cannot link.
-    set.update(function.attributes, ['"probe-stack"="inline-asm"'])
-    _Writer(function, recurrence, layout, width).write()
+    function = ir.Function(ir.Module(), ir.FunctionType(INT, arguments), name)
+    function.calling_convention = target.calling_convention
+    # No call to a library, whether to grow the stack or to fill memory. llvmlite has no names for
+    # these attributes.
+    set.update(function.attributes, ['"probe-stack"="inline-asm"', '"no-builtins"', "nounwind"])
+    _Writer(function, recurrence, layout, target).write()
     return str(function.module)
 
 
 class _Writer:
     def __init__(
-        self, function: ir.Function, recurrence: Recurrence, layout: Layout, width: int
+        self, function: ir.Function, recurrence: Recurrence, layout: Layout, target: Target
     ) -> None:
-        self.recurrence, self.layout, self.width = recurrence, layout, width
-        self.code = Instructions(function.append_basic_block(), width)
+        self.recurrence, self.layout, self.width = recurrence, layout, target.register_width
+        self.code = Instructions(function.append_basic_block(), target)
         self.given = dict(zip(ARGUMENTS, function.args))
         self.given["results"].add_attribute("noalias")
-        self.firsts = range(0, layout.registers * width, width)
+        self.firsts = range(0, layout.registers * self.width, self.width)
         self.state = [self.variable() for _ in recurrence.initial]
         self.totals = [self.variable() for _ in recurrence.outputs if layout.summed]
 
     def write(self) -> None:
         code = self.code
-        with code.loop(self.given["job_count"]) as index:
-            cells = (code.offset((index, len(JOB)), column) for column in range(len(JOB)))
-            self.job = dict(zip(JOB, (code.read(self.given["jobs"], each, INT) for each in cells)))
-            self.run_job()
-        code.ret_void()
+        for handle_job in (self.check_job, self.run_job):
+            with code.loop(self.given["job_count"]) as self.index:
+                cells = (code.offset((self.index, len(JOB)), column) for column in range(len(JOB)))
+                self.job = dict(zip(JOB, (code.read(self.given["jobs"], at, INT) for at in cells)))
+                handle_job()
+        code.ret(INT(0))
+
+    def check_job(self) -> None:
+        """A place is linear in the lane, the stream and the step, so the ends vouch for it all."""
+        code, job, given, layout = self.code, self.job, self.given, self.layout
+        lanes = layout.registers * self.width
+        self.require_inside("lanes", [job["lane"]], [lanes - 1])
+        if layout.summed:
+            self.require_inside("result_extent", [job["row"]])
+        streams = leaf_count(self.recurrence, "input") - layout.shared
+        with code.if_then(code.icmp_signed(">", job["length"], INT(0))):
+            last, step = code.sub(job["length"], INT(1)), given["stream_step"]
+            if layout.shared:
+                self.require_inside("trials", [job["trial"]], [last])
+            with code.loop(INT(lanes)) as lane:
+                if streams > 0:
+                    self.require_inside(
+                        "stream_size",
+                        [self.lane_offset(0, lane), (job["position"], step)],
+                        [(last, step), (streams - 1, given["stream_stride"])],
+                    )
+                if not layout.summed:
+                    first = [self.lane_offset(1, lane), job["position"]]
+                    self.require_inside("result_extent", first, [last])
+
+    def require_inside(self, size: str, first: list[Term], spans: Sequence[Term] = ()) -> None:
+        """Return unless the sum of `first`, with or without each span, is a place below `size`."""
+        code = self.code
+        corners = (each for count in range(len(spans) + 1) for each in combinations(spans, count))
+        outside = (code.is_outside(self.given[size], *first, *corner) for corner in corners)
+        with code.if_then(reduce(code.or_, outside), likely=False):
+            code.ret(code.offset(self.index, 1))
 
     def run_job(self) -> None:
         code, job, recurrence = self.code, self.job, self.recurrence
@@ -160,7 +208,7 @@ class _Writer:
                 total = self.totals[number]
                 self.assign(total, self.operate("add", list(map(code.load, total)), values[index]))
                 continue
-            start = code.offset((number, self.given["result_stride"]), self.position)
+            start = code.offset((number, self.given["result_extent"]), self.position)
             for vector, offsets in zip(values[index], self.lane_offsets(1)):
                 for lane, offset in enumerate(offsets):
                     value = code.extract_element(vector, INT(lane))
@@ -186,11 +234,14 @@ class _Writer:
         start = self.code.offset((row, self.given["lanes"]), self.job["lane"])
         return [self.code.offset(start, first) for first in self.firsts]
 
+    def lane_offset(self, row: int, lane: int | ir.Value) -> ir.Value:
+        place = self.code.offset((row, self.given["lanes"]), self.job["lane"], lane)
+        return self.code.read(self.given["offsets"], place, INT)
+
     def lane_offsets(self, row: int) -> list[list[ir.Value]]:
-        code, offsets = self.code, self.given["offsets"]
         return [
-            [code.read(offsets, code.offset(place, lane), INT) for lane in range(self.width)]
-            for place in self.places(row)
+            [self.lane_offset(row, first + lane) for lane in range(self.width)]
+            for first in self.firsts
         ]
 
     def operate(self, kind: str, *arguments: list[ir.Value]) -> list[ir.Value]:

@@ -1,43 +1,27 @@
-"""Machine code for a recurrence: compiled once, kept on disk, and called without the GIL."""
+"""Machine code for a recurrence, called without the GIL on arrays that it checks."""
 
 import ctypes
-import hashlib
-import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-import llvmlite.binding as llvm
 import numpy as np
 
-from problearn.cache import cache_dir
 from problearn.compiler.graph.recurrence import Recurrence
-from problearn.compiler.llvm import codegen, instructions
-from problearn.compiler.llvm.codegen import ARGUMENTS, Layout
-from problearn.files import replacing
+from problearn.compiler.llvm.codegen import JOB, Layout, leaf_count
+from problearn.compiler.llvm.loading import load
+from problearn.compiler.llvm.target import this_machine
 
-_SIGNATURE = ctypes.CFUNCTYPE(
-    None, *(ctypes.c_void_p if is_array else ctypes.c_int64 for is_array in ARGUMENTS.values())
-)
-_LOCK = threading.Lock()
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
-
-
-@cache
-def processor() -> tuple[str, str]:
-    """The name and features of the processor to compile for; Numba's variable overrides them."""
-    if name := os.environ.get("NUMBA_CPU_NAME"):
-        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+#: How many bytes of stack any of Python's threads can spare.
+SPARE_STACK = 2**19
+_FLOAT, _INT = np.dtype(np.float64), np.dtype(np.int64)
+_STACK_SIZE_LOCK = threading.Lock()
 
 
 def register_width() -> int:
     """How many float64 fit in a vector register."""
-    features = processor()[1].split(",")
-    return 8 if "+avx512f" in features else 4 if "+avx" in features else 2
+    return this_machine().register_width
 
 
 class Kernel:
@@ -45,8 +29,13 @@ class Kernel:
 
     def __init__(self, recurrence: Recurrence, layout: Layout) -> None:
         self.width, self.outputs = layout.registers * register_width(), len(recurrence.outputs)
-        with _LOCK:
-            self._function = _load(recurrence, layout)
+        self._layout, self._parameters = layout, leaf_count(recurrence, "parameter")
+        self._reads_streams = leaf_count(recurrence, "input") > layout.shared
+        self._function = load(recurrence, layout)
+        # At worst, every value waits on the stack.
+        frame = (len(recurrence.nodes) + len(recurrence.initial) + self.outputs) * self.width * 8
+        if frame > SPARE_STACK:
+            self._function = partial(_call_with_stack, 2 * frame, self._function)
 
     def bound(
         self,
@@ -59,76 +48,80 @@ class Kernel:
     ) -> Callable[[np.ndarray, np.ndarray], None]:
         """A function of the parameters and the results, which runs these jobs.
 
-        Arrays must be writable, C-contiguous, and of int64 or float64.
+        Arrays are C-contiguous; the jobs and offsets are int64, and the rest float64. A wrong type
+        or shape, or a job that reaches outside an array, is a ValueError, and nothing is written.
         """
-        arrays = jobs, shared, streams, offsets
-        fixed = *map(_address, arrays), len(jobs), stream_stride, stream_step
+        layout, needs_offsets = self._layout, self._reads_streams or not self._layout.summed
+        fixed = (
+            _address("jobs", jobs, _INT, (None, len(JOB))),
+            _address("shared", shared, _FLOAT, (None, layout.shared)) if layout.shared else None,
+            _address("streams", streams, _FLOAT) if self._reads_streams else None,
+            _address("offsets", offsets, _INT, (2, None)) if needs_offsets else None,
+            len(jobs),
+            0 if shared is None else len(shared),
+            0 if streams is None else streams.size,
+            stream_stride,
+            stream_step,
+        )
+        lanes_given = offsets.shape[1] if needs_offsets and offsets is not None else None
 
-        def run(parameters: np.ndarray, results: np.ndarray, _alive: object = arrays) -> None:
-            addresses = _address(parameters), _address(results)
-            self._function(*fixed, *addresses, parameters.shape[1], results.shape[-1])
+        def run(parameters: np.ndarray, results: np.ndarray) -> None:
+            source = _address("parameters", parameters, _FLOAT, (None, lanes_given))
+            count, lanes = parameters.shape
+            if count < self._parameters:
+                raise ValueError(f"The kernel reads {self._parameters} parameters, not {count}.")
+            shape = (None, self.outputs, lanes) if layout.summed else (self.outputs, None)
+            target = _address("results", results, _FLOAT, shape)
+            if not results.flags.writeable:
+                raise ValueError("The kernel's results must be writable.")
+            extent = results.shape[0 if layout.summed else 1]
+            # Naming the bound arrays here also keeps them alive.
+            if stray := self._function(*fixed, source, target, lanes, extent):
+                raise _outside(jobs, stray - 1, shared, streams, offsets, parameters, results)
 
         return run
 
 
-def _address(array: Any) -> int | None:
-    # Several times quicker than ndarray.ctypes, and it refuses an array with gaps.
-    if array is None or not array.size:
-        return None
-    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+def _address(
+    name: str,
+    array: np.ndarray | None,
+    dtype: np.dtype,
+    shape: tuple[int | None, ...] | None = None,
+) -> int:
+    """Where an array starts, once it is seen to be as expected. None stands for any size."""
+    if not isinstance(array, np.ndarray) or array.dtype != dtype or not array.flags.c_contiguous:
+        raise ValueError(f"The kernel's {name} must be a C-contiguous array of {dtype}.")
+    if shape is not None and not _fits(array.shape, shape):
+        wanted = str(shape).replace("None", "any")
+        raise ValueError(f"The kernel's {name} must have shape {wanted}, not {array.shape}.")
+    if array.size and array.flags.writeable:
+        # Several times quicker than ndarray.ctypes.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    return array.ctypes.data
 
 
-def _target_machine() -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    name, features = processor()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    relocation = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(
-        name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True
-    )
+def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    for size, wanted_size in zip(shape, wanted):
+        if wanted_size is not None and size != wanted_size:
+            return False
+    return len(shape) == len(wanted)
 
 
-@cache
-def _engine() -> llvm.ExecutionEngine:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+def _outside(jobs: np.ndarray, index: int, *arrays: np.ndarray | None) -> ValueError:
+    names = "shared", "streams", "offsets", "parameters", "results"
+    shapes = {name: array.shape for name, array in zip(names, arrays) if array is not None}
+    job = dict(zip(JOB, jobs[index].tolist()))
+    return ValueError(f"Job {index}, {job}, reaches outside the kernel's arrays, {shapes}.")
 
 
-@cache
-def _toolchain() -> bytes:
-    """All that shapes machine code, apart from the recurrence and the layout."""
-    sources = b"".join(
-        Path(file).read_bytes() for file in (__file__, codegen.__file__, instructions.__file__)
-    )
-    return sources + repr((llvm.llvm_version_info, llvm.get_process_triple(), processor())).encode()
-
-
-@cache
-def _load(recurrence: Recurrence, layout: Layout) -> Callable[..., None]:
-    key = hashlib.sha256(_toolchain() + f"{recurrence.digest}{layout}".encode()).hexdigest()
-    name, path = f"kernel_{key}", cache_dir() / "kernels" / key
-    stored = b""
-    with suppress(OSError):
-        stored = path.read_bytes()
-    code = stored[_CHECKSUM_SIZE:]
-    if stored[:_CHECKSUM_SIZE] != hashlib.sha256(code).digest():
-        code = _compile(codegen.generate(recurrence, layout, register_width(), name))
-        # A cache that cannot be written costs time and nothing else.
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as temporary:
-                temporary.write_bytes(hashlib.sha256(code).digest() + code)
-    _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
-    _engine().finalize_object()
-    return _SIGNATURE(_engine().get_function_address(name))
-
-
-def _compile(assembly: str) -> bytes:
-    machine, module = _target_machine(), llvm.parse_assembly(assembly)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    options = llvm.create_pipeline_tuning_options(speed_level=1)
-    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
-    return machine.emit_object(module)
+def _call_with_stack(size: int, function: Callable[..., int], *arguments: int | None) -> int:
+    """Call the function on a thread that has this many bytes of stack to spare."""
+    with ThreadPoolExecutor(1) as pool:
+        with _STACK_SIZE_LOCK:
+            # The setting is the whole process's, so a thread started meanwhile must not go short.
+            usual = threading.stack_size((size // 2**20 + 16) * 2**20)
+            try:
+                call = pool.submit(function, *arguments)
+            finally:
+                threading.stack_size(usual)
+        return call.result()
