@@ -1,15 +1,17 @@
 """A kernel computes what its layout says, and touches nothing outside its arrays."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from recurrences import many_sums
+from recurrences import many_sums, with_ballast
 
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Graph
-from problearn.compiler.llvm.codegen import JOB, Layout, job_table
-from problearn.compiler.llvm.kernel import Kernel
+from problearn.compiler.llvm import loading
+from problearn.compiler.llvm.codegen import JOB, Layout, generate, job_table
+from problearn.compiler.llvm.kernel import Kernel, register_width
 
 TRIALS, ROWS, SHARED, STREAMS = 12, 3, 3, 2
 
@@ -145,31 +147,26 @@ def test_only_the_results_need_be_writable():
         call(kernel, **given)
 
 
-def sums_are_right(count):
-    kernel = Kernel(many_sums(count), Layout(2, shared=1, summed=True))
+def assert_sums_are_right(recurrence):
+    kernel, count = Kernel(recurrence, Layout(2, shared=1, summed=True)), len(recurrence.outputs)
     parameters, results = np.arange(kernel.width)[None] + 0.5, np.zeros((1, count, kernel.width))
     kernel.bound(job_table(length=3, restart=1), np.ones((3, 1)))(parameters, results)
     # Sum i starts at i and gains the floor of the parameter three times.
-    return np.array_equal(results[0], 3 * np.arange(count)[:, None] + 6 * np.floor(parameters))
+    expected = 3 * np.arange(count)[:, None] + 6 * np.floor(parameters)
+    np.testing.assert_array_equal(results[0], expected)
 
 
 @pytest.mark.parametrize("count", [1, 150])
 def test_frames_of_less_than_a_page_and_of_several_work(count):
-    assert sums_are_right(count)
+    assert_sums_are_right(many_sums(count))
 
 
-def test_a_frame_may_be_larger_than_the_callers_stack(monkeypatch):
-    """Scaled down, since a frame of megabytes takes minutes to compile."""
-    count = 8000 // accumulator(True).width
-    kernel_module = "problearn.compiler.llvm.kernel"
-    monkeypatch.setattr(f"{kernel_module}.SPARE_STACK", 2**14)
-    Kernel(many_sums(count), Layout(2, shared=1, summed=True))
-    answers = []
-    thread = threading.Thread(target=lambda: answers.append(sums_are_right(count)))
-    usual = threading.stack_size(2**16)
-    try:
-        thread.start()
-        thread.join()
-    finally:
-        assert threading.stack_size(usual) == 2**16
-    assert answers == [True]
+def test_a_frame_may_be_larger_than_any_usual_stack(monkeypatch, tmp_path):
+    """Idle nodes and ballast stand in for a recurrence that would take hours to compile."""
+    size, small = 40 * 2**20, many_sums(2)
+    idle = (("state", 0),) * (size // (2 * register_width() * 8))
+    monkeypatch.setenv("PROBLEARN_CACHE", str(tmp_path))
+    monkeypatch.setattr(loading, "generate", lambda *given: with_ballast(generate(*given), size))
+    usual = threading.stack_size()
+    assert_sums_are_right(replace(small, nodes=small.nodes + idle))
+    assert threading.stack_size() == usual

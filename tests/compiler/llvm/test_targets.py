@@ -9,7 +9,7 @@ import sys
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
-from recurrences import many_sums
+from recurrences import many_sums, with_ballast
 
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Graph
@@ -84,8 +84,7 @@ def test_a_kernel_needs_no_symbol_from_elsewhere(recurrence, layout, target):
 def test_a_frame_of_any_size_grows_the_stack_a_page_at_a_time_and_by_itself(target):
     """A gigabyte is put on a small kernel's frame, as no recurrence that large would compile."""
     assembly = generate(many_sums(1), Layout(1, shared=1, summed=True), target, "f")
-    ballast = "%ballast = alloca [1073741824 x i8]\nstore volatile i8 0, ptr %ballast\n"
-    assembly = re.sub(r"(?m)^(?=.* = alloca )", ballast, assembly, count=1)
+    assembly = with_ballast(assembly, 2**30)
     assert undefined_symbols(target.object_code(assembly)) == []
     text = target.machine().emit_assembly(llvm.parse_assembly(assembly))
     x86, arm = r"subq\s+\$4096, %rsp\s+movq\s+\$0, \(%rsp\)", r"sub\s+sp, sp, #1, lsl #12"
