@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 import problearn
-from problearn.data.public.catalog import PUBLIC_DATASETS
+from problearn.data.public.catalog import PAPER_DATASETS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -32,6 +32,7 @@ def _own_working_directory(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def paper_run(data_dir, tmp_path_factory):
-    """Every built-in model on all four public datasets, under the standard protocol."""
+    """The paper's datasets and Foucault's pilot, under the standard protocol."""
     folder = tmp_path_factory.mktemp("paper")
-    return problearn.run(list(PUBLIC_DATASETS), "all", out=folder, data_dir=data_dir)
+    datasets = [*PAPER_DATASETS, "foucault2024_pilot"]
+    return problearn.run(datasets, "all", out=folder, data_dir=data_dir)

@@ -26,12 +26,13 @@ def models(protocol: options.Protocol = "standard") -> None:
 
 
 def datasets() -> None:
-    """List the public datasets."""
+    """List the public datasets, with whom to credit and their licences."""
     listed = problearn.list_datasets()
-    show(listed.drop(columns=["description", "citation"]))
+    show(listed.drop(columns=["description", "citation", "credit", "licence"]))
     say()
     for row in listed.itertuples():
-        say(f"{row.name}: {row.description} ({row.citation})")
+        say(f"{row.name}: {row.description}.")
+        say(f"    {row.credit}. Licence: {row.licence}.")
     say("simulated: a small cohort of simulated reports, which needs no download.")
 
 

@@ -2,11 +2,14 @@
 
 import csv
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
-from problearn.data.public.download import fetch
+from problearn.data.public.datasets.foucault2024 import DATASET
+from problearn.data.public.download import PinnedFile, fetch
 from problearn.errors import InputError
 from problearn.progress import Progress
 
@@ -43,6 +46,16 @@ class PublishedFits:
     parameter_names: tuple[str, ...]
 
 
+@cache
+def published_files() -> dict[str, PinnedFile]:
+    """The files of results, by their paths in the repository that also holds the paper's data."""
+    lines = files("problearn.paper").joinpath("published_files.csv").read_text("utf-8").splitlines()
+    return {
+        path: PinnedFile(DATASET.address, DATASET.folder, path, sha256, int(size))
+        for sha256, size, path in csv.reader(lines[1:])
+    }
+
+
 def _read_numbers(path: Path) -> tuple[list[str], np.ndarray]:
     header, *rows = csv.reader(path.read_text("utf-8").splitlines())
     return header, np.array([[float(cell or "nan") for cell in row] for row in rows])
@@ -74,7 +87,7 @@ def published_fits(
 
     def read(kind: str) -> tuple[list[str], np.ndarray]:
         path = f"results/cv_MSE/{_DATASET_CODES[dataset]}_cv_{kind}_{_MODEL_CODES[model]}.csv"
-        return _read_numbers(fetch(path, data_dir=data_dir, progress=progress))
+        return _read_numbers(fetch(published_files()[path], data_dir=data_dir, progress=progress))
 
     _, test_mse = read("test")
     header, rows = read("paras")

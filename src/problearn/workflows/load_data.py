@@ -9,7 +9,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from problearn.data.dataset import Dataset
-from problearn.data.public.catalog import PUBLIC_DATASETS, load_public
+from problearn.data.public.catalog import dataset_names, load_public
 from problearn.data.table.options import TableOptions
 from problearn.errors import InputError
 from problearn.models.protocol import Protocol, as_protocol
@@ -18,20 +18,22 @@ from problearn.workflows.simulate import example_cohort
 
 #: A dataset's name, "simulated", a file or folder, a frame, or a Dataset.
 DataSpec: TypeAlias = str | Path | pd.DataFrame | Dataset
-NAMES = (*PUBLIC_DATASETS, "simulated")
 
 
 def is_table(data: DataSpec) -> bool:
     """Whether the data are the user's own table. A path that is nowhere is an error."""
     if isinstance(data, pd.DataFrame):
         return True
-    if isinstance(data, Dataset) or (isinstance(data, str) and data in NAMES):
+    if isinstance(data, Dataset):
+        return False
+    names = (*dataset_names(), "simulated")
+    if isinstance(data, str) and data in names:
         return False
     if not isinstance(data, str | Path):
         raise InputError(f"A {type(data).__name__} is not data. Give a name, a path or a frame.")
     if not Path(data).expanduser().exists():
-        close = difflib.get_close_matches(str(data).lower(), NAMES, n=1, cutoff=0.5)
-        hint = f"Did you mean {close[0]}?" if close else f"The datasets are {', '.join(NAMES)}."
+        close = difflib.get_close_matches(str(data).lower(), names, n=1, cutoff=0.5)
+        hint = f"Did you mean {close[0]}?" if close else f"The datasets are {', '.join(names)}."
         raise InputError(f"There is no file or dataset named {data}. {hint}")
     return True
 

@@ -1,21 +1,32 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 from numpy.testing import assert_array_equal
 from scipy.io import loadmat
 
-from problearn.data.public.catalog import PUBLIC_DATASETS, list_datasets, load_public
-from problearn.data.public.download import fetch, registry
+from problearn.data.public.catalog import (
+    PAPER_DATASETS,
+    PUBLIC_DATASETS,
+    list_datasets,
+    load_public,
+)
+from problearn.data.public.datasets.piray2019 import VKF_FITS
+from problearn.data.public.download import fetch
 from problearn.data.table.options import TableOptions
 from problearn.data.table.reader import read_table
 from problearn.errors import InputError
-from problearn.paper.published_fits import published_fits
+from problearn.paper.published_fits import published_files, published_fits
 
 
 def test_listing_needs_no_files():
     listed = list_datasets().set_index("name")
     assert list(listed.index) == list(PUBLIC_DATASETS)
-    assert listed.drop("foucault2024_pilot").subjects.sum() == 117
+    assert listed.subjects[list(PAPER_DATASETS)].sum() == 117
+    assert "non-commercial" in listed.licence["zika2024"]
+    assert listed.licence["khaw2017"] == "none stated"
 
 
 def test_unknown_names_list_the_known_ones():
@@ -25,8 +36,19 @@ def test_unknown_names_list_the_known_ones():
         published_fits("khaw2017", "delta")
 
 
-def test_every_pinned_file_matches_the_mirror(data_dir):
-    assert len([fetch(path, data_dir=data_dir) for path in registry()]) == 66
+def test_every_file_of_published_fits_matches_the_mirror(data_dir):
+    assert len({fetch(file, data_dir=data_dir) for file in published_files().values()}) == 60
+    fits = loadmat(fetch(VKF_FITS, data_dir=data_dir), simplify_cells=True)["cbm"]["output"]
+    assert fits["parameters"].shape == (44, 7)
+
+
+def test_a_mirror_of_the_papers_repository_serves_its_datasets(data_dir, tmp_path):
+    shutil.copytree(
+        data_dir / "data/GallistelPsychSci2014", tmp_path / "data/GallistelPsychSci2014"
+    )
+    assert len(load_public("gallistel2014", data_dir=tmp_path).subjects) == 10
+    with pytest.raises(InputError, match=r"piraylab.*is missing. Copy it from https://"):
+        load_public("piray2025", data_dir=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +87,7 @@ def test_khaws_rows_as_a_table_are_stopped_until_the_timing_is_stated(data_dir):
     assert_array_equal(stated.estimate, load_public("khaw2017", data_dir=data_dir).estimate)
 
 
-@pytest.mark.parametrize("name", PUBLIC_DATASETS)
+@pytest.mark.parametrize("name", [*PAPER_DATASETS, "foucault2024_pilot"])
 def test_aligned_datasets_pass_as_tables(data_dir, name):
     data = read_table(load_public(name, data_dir=data_dir).to_frame())
     assert "are enough to confirm" in data.timing
@@ -78,3 +100,73 @@ def test_published_fits_are_exact(data_dir):
     assert fits.parameters.shape == (11, 10, 3)
     assert_array_equal(fits.parameters[4], raw[raw.subject_idx == 4].iloc[:, 1:])
     assert np.isnan(fits.test_mse).sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects", "trials", "ones", "responses", "chose_1"),
+    [
+        ("zika2024", 40, 24_978, 12_379, 24_978 - 40 * 3 * 3, None),
+        ("mancini2022", 35, 44_200, 21_283, 2_104, None),
+        ("piray2019", 44, 21_120, 10_560, 21_120, 10_693),
+        ("piray2025", 73, 11_680, 6_278, 11_680 - 36, 5_937),
+    ],
+)
+def test_counts(data_dir, name, subjects, trials, ones, responses, chose_1):
+    data = load_public(name, data_dir=data_dir)
+    assert (len(data.subjects), len(data.outcome), data.outcome.sum()) == (subjects, trials, ones)
+    assert np.isfinite(data.responses).sum() == responses
+    assert (np.nansum(data.responses) if data.has_choices else None) == chose_1
+
+
+@pytest.mark.parametrize("aligned", [True, False])
+def test_zika_is_shifted_within_cues_under_any_protocol(data_dir, aligned):
+    folder = data_dir / "ozika/aversive-learning-losartan-zika2023/data"
+    raw = rdata.read_rda(folder / "p3_full_data_for_stanfit_cue2.RData")
+    frame = load_public("zika2024", data_dir=data_dir, aligned=aligned).to_frame()
+    stream = frame.query("subject == '4' and condition == 'visit2' and cue == 'stable-low'")
+    count = raw["nObserved"][1, 3]
+    assert_array_equal(stream.outcome, raw["O"][1, 3, :count])
+    assert_array_equal(stream.estimate, [*raw["V"][1, 3, 1:count], np.nan])
+    groups = frame.groupby("subject", sort=False).group.first()
+    assert_array_equal(groups == "losartan", raw["gid"] == 2)
+
+
+@pytest.mark.parametrize("name", ["zika2024", "mancini2022"])
+def test_ratings_lie_on_their_scale_and_reach_its_ends(data_dir, name):
+    data = load_public(name, data_dir=data_dir)
+    ratings, scale = data.estimate[np.isfinite(data.estimate)], data.scale
+    steps = scale.nearest(ratings)
+    np.testing.assert_allclose(scale.low + steps * scale.step, ratings, atol=1e-12)
+    assert len(set(steps)) > 0.95 * scale.size and (steps.min(), steps.max()) == (0, scale.size - 1)
+
+
+def test_mancinis_ratings_and_truth_are_of_the_next_outcome(data_dir):
+    frame = load_public("mancini2022", data_dir=data_dir).to_frame()
+    assert frame.estimate.corr(frame.true_probability) == pytest.approx(0.44, abs=0.005)
+    following = frame.groupby(["subject", "session"]).outcome.shift(-1)
+    shares = following.groupby(frame.true_probability.round(2)).mean()
+    np.testing.assert_allclose(shares, shares.index, atol=0.05)
+
+
+def test_piray2019_agrees_with_the_files_own_record_of_each_trial(data_dir):
+    path = data_dir / "payampiray/piray_etal_2019_JNeurosci/data/xseqdata.mat"
+    records = loadmat(path, simplify_cells=True)["xseqdata"]
+    go, win, happy, reward, percent = (
+        np.concatenate([each[name] for each in records])
+        for name in ("go", "win", "happy", "reward", "pseq")
+    )
+    frame = load_public("piray2019", data_dir=data_dir).to_frame()
+    assert_array_equal(frame.choice, go)
+    assert_array_equal(frame.outcome, go == win)
+    assert_array_equal(frame.cue.str.startswith("happy"), happy)
+    assert_array_equal(frame.cue.str.endswith("reward"), reward)
+    assert_array_equal(frame.true_probability, percent / 100)
+
+
+def test_piray2025s_conditions_are_what_they_are_called(data_dir):
+    frame = load_public("piray2025", data_dir=data_dir).to_frame().query("subject == '9'")
+    likelier = (frame.true_probability > 0.5).astype(int)
+    misleading = (frame.outcome != likelier).groupby(frame.condition).mean()
+    switches = likelier.groupby(frame.condition).agg(lambda each: each.diff().abs().sum())
+    assert_array_equal(misleading, np.where(misleading.index.str.endswith("noisy"), 0.25, 0.125))
+    assert switches.filter(like="stable").max() < switches.filter(like="volatile").min()

@@ -1,115 +1,71 @@
-"""The public datasets, read from their original files."""
+"""Finding and loading public datasets: built in, or in an installed package."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import importlib
+import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from problearn.data.arranging import regular_dataset, reports_after_outcomes
-from problearn.data.dataset import Dataset, Task
+from problearn.data.arranging import reports_after_outcomes
+from problearn.data.dataset import Dataset
+from problearn.data.public import datasets
+from problearn.data.public.declaration import PublicDataset
 from problearn.data.public.download import fetch
+from problearn.data.public.numbering import numbered_dataset
 from problearn.errors import InputError
 from problearn.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_Fetch = Callable[[str], Path]
-# Outcomes, estimates and hidden probabilities, each ordered by subject, session and trial.
-# The files are pinned by hash, so the readers can rely on their layout.
-_Columns = list[np.ndarray]
+ENTRY_POINT_GROUP = "problearn.datasets"
 
-
-def _read_foucault(study: str, fetch_file: _Fetch) -> _Columns:
-    """Subjects are contiguous runs of rows, so the platform's identifiers are never read."""
-    from pyarrow import csv
-
-    folder = f"data/Foucault_Meyniel_2024/structured-dataset/{study}_study"
-    wanted = ["outcome", "estimate", "hidden_parameter"]
-    table = csv.read_csv(
-        fetch_file(f"{folder}/data_outcome-level.csv"),
-        csv.ReadOptions(use_threads=False),
-        convert_options=csv.ConvertOptions(
-            include_columns=["task", *wanted], auto_dict_encode=True
-        ),
-    )
-    task = table["task"].combine_chunks()
-    rows = task.indices.to_numpy() == task.dictionary.to_pylist().index("ada-prob")
-    return [table[column].to_numpy()[rows] for column in wanted]
-
-
-def _read_gallistel(fetch_file: _Fetch) -> _Columns:
-    from scipy.io import loadmat
-
-    matrix = loadmat(fetch_file("data/GallistelPsychSci2014/Data.mat"))["Data1"]
-    return [matrix[:, column] for column in (3, 4, 8)]
-
-
-def _read_khaw(fetch_file: _Fetch) -> _Columns:
-    paths = [fetch_file(f"data/Khaw_2017_Data/{stem}.txt") for stem in ("obs", "phats", "probs")]
-    return [np.loadtxt(path).T for path in paths]
-
-
-@dataclass(frozen=True)
-class _Source:
-    description: str
-    citation: str
-    shape: tuple[int, int, int]
-    task: Task
-    read: Callable[[_Fetch], _Columns]
-    reports_come_first: bool = False
-
-
-_FOUCAULT = "Foucault & Meyniel (2024), Open Mind 8; CC BY 4.0"
-_SOURCES = {
-    "foucault2024": _Source(
-        "Short sessions with frequent changes",
-        _FOUCAULT,
-        (96, 15, 75),
-        Task(0.05, 0.1, 0.9),
-        partial(_read_foucault, "ada-learn"),
-    ),
-    "gallistel2014": _Source(
-        "Long sessions with rare changes",
-        "Gallistel, Krishan, Liu, Miller & Latham (2014), Psychological Review 121",
-        (10, 10, 1000),
-        Task(0.005),
-        _read_gallistel,
-    ),
-    "khaw2017": _Source(
-        "Long sessions with rare changes, some of them small",
-        "Khaw, Stevens & Woodford (2017), Journal of Monetary Economics 91",
-        (11, 10, 999),
-        Task(0.005),
-        _read_khaw,
-        reports_come_first=True,
-    ),
-    "foucault2024_pilot": _Source(
-        "The pilot of foucault2024; not used in the paper",
-        _FOUCAULT,
-        (20, 22, 75),
-        Task(0.05, 0.1, 0.9),
-        partial(_read_foucault, "ada-prob"),
-    ),
-}
-
-PUBLIC_DATASETS = {name: source.description for name, source in _SOURCES.items()}
 PAPER_DATASETS = ("foucault2024", "gallistel2014", "khaw2017")
+_FILES = sorted(each.name for each in pkgutil.iter_modules(datasets.__path__))
+#: Every built-in dataset, the paper's first.
+PUBLIC_DATASETS = tuple(dict.fromkeys([*PAPER_DATASETS, *_FILES]))
 
-_AFTER = "Each report was given after its row's outcome; the data are enough to confirm this."
+_AFTER = "Each report was given after its row's outcome."
+_CHOSEN = "Each choice was made before its row's outcome."
 _SHIFTED = (
-    "The data are enough to show that each report was given before its row's outcome, so it is "
-    "paired with the previous outcome and a session's last trial has no report."
+    "Each report was given before its row's outcome, so it is paired with the previous outcome "
+    "and the last outcome of a {} has no report."
 )
 _UNSHIFTED = (
     "Rows are taken as they stand, as in the paper, although the data are enough to show that "
     "each report was given before its row's outcome."
 )
+
+
+def dataset_names() -> tuple[str, ...]:
+    """The built-in datasets, and those that installed packages offer."""
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=ENTRY_POINT_GROUP).names - {"simulated", "all"}
+    return tuple(dict.fromkeys([*PUBLIC_DATASETS, *sorted(installed)]))
+
+
+def find_dataset(name: str) -> PublicDataset:
+    """The declaration of the built-in or installed dataset with this name."""
+    if name in PUBLIC_DATASETS:
+        return importlib.import_module(f"{datasets.__name__}.{name}").DATASET
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        try:
+            if isinstance(found := entry.load(), PublicDataset):
+                return found
+            fault = "it is not a problearn.PublicDataset"
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}"
+        raise InputError(
+            f"The installed dataset {name} ({entry.value}) does not load: {fault}. "
+            "Repair or uninstall its package."
+        )
+    raise InputError(
+        f"There is no public dataset {name!r}. Choose from {', '.join(dataset_names())}."
+    )
 
 
 def load_public(
@@ -124,58 +80,69 @@ def load_public(
     Parameters
     ----------
     name
-        A key of `PUBLIC_DATASETS`.
+        One of `dataset_names`.
     data_dir
         A local mirror to read instead; ``PROBLEARN_DATA`` by default.
     aligned
-        Pair each report with the outcome that came just before it. If False, rows are taken as
-        they stand in the files. Only ``khaw2017`` differs.
+        Pair each report with the outcome that came just before it. If False, the paper's datasets
+        are taken as it took them, with the rows as they stand. Only ``khaw2017`` differs.
     progress
         Told about downloads.
 
     Returns
     -------
     Dataset
-        With subjects, sessions and trials numbered from 1.
+        With subjects and trials numbered from 1.
     """
-    if name not in _SOURCES:
-        raise InputError(f"There is no public dataset {name!r}. Choose from {', '.join(_SOURCES)}.")
-    source = _SOURCES[name]
-    columns = source.read(partial(fetch, data_dir=data_dir, progress=progress))
-    outcome, estimate, probability = (column.reshape(source.shape) for column in columns)
-    timing = _AFTER
-    if source.reports_come_first:
-        timing = _SHIFTED if aligned else _UNSHIFTED
-    data = regular_dataset(
+    source = find_dataset(name)
+    paths = [fetch(file, data_dir=data_dir, progress=progress) for file in source.pinned(name)]
+    table = source.read(*paths)
+    columns = {key: table[key] for key in table}
+    shift = False
+    if "choice" in columns:
+        timing = _CHOSEN
+        if source.timing != "before":
+            raise InputError(f'{name} holds choices, which precede outcomes. Use timing="before".')
+    elif source.timing == "after":
+        timing = _AFTER
+    elif shift := aligned or name not in PAPER_DATASETS:
+        timing = _SHIFTED.format("session's cue" if "cue" in columns else "session")
+    else:
+        timing = _UNSHIFTED
+    data = numbered_dataset(
         name,
-        outcome,
-        estimate,
-        probability,
+        columns,
         task=source.task,
         timing=timing,
         citation=source.citation,
+        notes=source.notes,
+        scale=source.scale,
     )
-    return reports_after_outcomes(data) if source.reports_come_first and aligned else data
+    return reports_after_outcomes(data) if shift else data
 
 
 def list_datasets() -> pd.DataFrame:
-    """Describe the public datasets, without downloading them.
+    """Describe the built-in and installed datasets, without downloading them.
 
     Returns
     -------
     DataFrame
-        Columns ``name, subjects, sessions, trials, hazard, low, high, description, citation``.
-        Sessions are for each subject, and trials for each session.
+        Columns ``name, subjects, sessions, trials, hazard, low, high, description, citation,
+        credit, licence``. Sessions are the median for a subject, and trials for a session. The
+        hazard is empty unless one value holds throughout.
     """
     import pandas as pd
 
+    sources = {name: find_dataset(name) for name in dataset_names()}
     return pd.DataFrame(
         {
             "name": name,
-            **dict(zip(("subjects", "sessions", "trials"), source.shape, strict=True)),
+            **dict(zip(("subjects", "sessions", "trials"), source.size, strict=True)),
             **vars(source.task),
             "description": source.description,
             "citation": source.citation,
+            "credit": source.credit,
+            "licence": source.licence or "none stated",
         }
-        for name, source in _SOURCES.items()
+        for name, source in sources.items()
     )

@@ -1,22 +1,15 @@
 """The public files: downloaded once or read from a mirror, and always checked against a hash."""
 
-import csv
 import hashlib
 import logging
 import os
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from problearn.cache import cache_dir
 from problearn.errors import InputError
 from problearn.progress import Progress
 
-BASE_URL = (
-    "https://raw.githubusercontent.com/TheComputationalBrain/adaptive_prob_learning/"
-    "cc0dff6caca8364905d1676a2259c09061643ed1/"
-)
 _CONNECT_SECONDS = 3
 _STALL_SECONDS = 15
 _CHUNK_BYTES = 1 << 16
@@ -28,10 +21,21 @@ _REMEDIES = (
 
 @dataclass(frozen=True)
 class PinnedFile:
-    """What a public file must be."""
+    """A public file: at `path` below `address`, and below `folder` in the cache or a mirror."""
 
+    address: str
+    folder: str
+    path: str
     sha256: str
     size: int
+
+    @property
+    def url(self) -> str:
+        return f"{self.address.rstrip('/')}/{self.path}"
+
+    @property
+    def local_path(self) -> Path:
+        return Path(self.folder, self.path)
 
     def matches(self, path: Path) -> bool:
         """Whether `path` holds exactly this file."""
@@ -41,24 +45,13 @@ class PinnedFile:
             return hashlib.file_digest(stream, "sha256").hexdigest() == self.sha256
 
 
-@cache
-def registry() -> dict[str, PinnedFile]:
-    """Every file that can be fetched, by its path below `BASE_URL`."""
-    lines = files("problearn.data.public").joinpath("registry.csv").read_text("utf-8").splitlines()
-    return {
-        row["path"]: PinnedFile(row["sha256"], int(row["bytes"])) for row in csv.DictReader(lines)
-    }
-
-
 def fetch(
-    relative_path: str, *, data_dir: str | Path | None = None, progress: Progress | None = None
+    pinned: PinnedFile, *, data_dir: str | Path | None = None, progress: Progress | None = None
 ) -> Path:
     """Find a verified local copy of a public file, downloading it if there is no mirror.
 
     Parameters
     ----------
-    relative_path
-        A path in the registry, such as ``data/Khaw_2017_Data/obs.txt``.
     data_dir
         A mirror with the same paths; ``PROBLEARN_DATA`` by default. It is never written to.
     progress
@@ -69,22 +62,19 @@ def fetch(
     Path
         A file whose SHA-256 hash is the pinned one.
     """
-    pinned = registry().get(relative_path)
-    if pinned is None:
-        raise InputError(f"{relative_path} is not one of the public files.")
     mirror = data_dir or os.environ.get("PROBLEARN_DATA")
     if mirror:
-        return _from_mirror(Path(mirror).expanduser(), relative_path, pinned)
-    target = cache_dir() / "data" / relative_path
+        return _from_mirror(Path(mirror).expanduser(), pinned)
+    target = cache_dir() / "data" / pinned.local_path
     if not pinned.matches(target):
-        _download(relative_path, pinned, target, progress or Progress())
+        _download(pinned, target, progress or Progress())
     return target
 
 
-def _from_mirror(mirror: Path, relative_path: str, pinned: PinnedFile) -> Path:
-    path = mirror / relative_path
+def _from_mirror(mirror: Path, pinned: PinnedFile) -> Path:
+    path = mirror / pinned.local_path
     remedy = (
-        f"Copy it from {BASE_URL}{relative_path}, "
+        f"Copy it from {pinned.url}, "
         "or leave out --data-dir and PROBLEARN_DATA to have it downloaded."
     )
     try:
@@ -93,7 +83,7 @@ def _from_mirror(mirror: Path, relative_path: str, pinned: PinnedFile) -> Path:
         fault = "differs from the published file" if path.is_file() else "is missing"
     except OSError as error:
         fault = f"cannot be read ({error.strerror})"
-    raise InputError(f"In the mirror {mirror}, {relative_path} {fault}. {remedy}")
+    raise InputError(f"In the mirror {mirror}, {pinned.local_path} {fault}. {remedy}")
 
 
 @dataclass
@@ -117,11 +107,11 @@ class _Bar:
         self.update(self.size)
 
 
-def _download(relative_path: str, pinned: PinnedFile, target: Path, progress: Progress) -> None:
+def _download(pinned: PinnedFile, target: Path, progress: Progress) -> None:
     import pooch
     from requests import RequestException
 
-    url = BASE_URL + relative_path
+    url = pinned.url
     downloader = pooch.HTTPDownloader(
         progressbar=_Bar(progress, f"Downloading {target.name}", pinned.size),
         chunk_size=_CHUNK_BYTES,

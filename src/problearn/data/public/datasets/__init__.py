@@ -1,0 +1,1 @@
+"""The built-in datasets: a file each, which holds a `PublicDataset` named DATASET."""
