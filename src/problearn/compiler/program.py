@@ -1,23 +1,26 @@
 """A model made ready to evaluate: what can be compiled is, and the rest runs as written."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from problearn.compiler.graph.recurrence import Assembly, Recurrence
+from problearn.compiler.graph.assembly import Assembly, Part
+from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Symbol
 from problearn.compiler.interpreter import interpret
-from problearn.compiler.llvm.codegen import Layout, job_table
-from problearn.compiler.llvm.kernel import Kernel, register_width
-from problearn.data.dataset import Dataset, Task, by_sequence, offsets_of, spans
+from problearn.compiler.llvm.kernel import Kernel
+from problearn.compiler.response_step import ResponseStep
+from problearn.compiler.trajectories import planned, sampling_kernel, trajectory_kernel
+from problearn.compiler.variation import Variation
+from problearn.data.dataset import Dataset, Task
 from problearn.models.chain import Link
 from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
 
-#: The most numbers that one call to a model of whole sessions is asked for.
-MAX_SESSION_VALUES = 2**22
+FIRST_BELIEF = "first_belief"
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,30 @@ class Step:
     inputs: int = 0
 
 
-def unroll(
-    assembly: Assembly,
-    steps: Sequence[Step],
-    parameters: Sequence[Symbol],
-    belief: Symbol,
-    outcome: Symbol,
-    inputs: Sequence[Symbol],
-) -> list[list[Symbol]]:
-    """Each step's outputs, with each estimate passed on as the next step's belief."""
-    outputs = []
-    for step in steps:
-        own, parameters = parameters[: step.parameters], parameters[step.parameters :]
-        read, inputs = inputs[: step.inputs], inputs[step.inputs :]
-        outputs.append(assembly.include(step.recurrence, own, [belief, outcome, *read]))
-        belief = outputs[-1][0]
-    return outputs
+class Unrolled(NamedTuple):
+    """A program's links within an assembly, and what they leave for its response.
+
+    Attributes
+    ----------
+    outputs
+        For each compiled link, its estimate and then its latent variables.
+    estimate, first_belief
+        The last link's estimate, and the belief before any outcome.
+    """
+
+    outputs: list[list[Symbol]]
+    estimate: Symbol
+    first_belief: Symbol | float
+    parameters: list[Symbol]
+    inputs: list[Symbol]
+
+    def for_response(
+        self, assembly: Assembly, kind: str
+    ) -> tuple[list[Symbol], Symbol, list[Symbol]]:
+        """The response's parameters, belief and inputs. A choice comes before its outcome."""
+        if kind == "choice":
+            return self.parameters, assembly.previous(self.estimate, self.first_belief), self.inputs
+        return self.parameters, self.estimate, self.inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +69,11 @@ class Program:
     slow_because
         Why the model runs in Python's interpreter, if it does.
     inputs
-        The columns that its links read, in order.
+        The columns that its links read, in order. If parameters vary, the condition is the last.
+    response
+        If it is scored by likelihood. Its parameters and inputs follow the other links'.
+    variation
+        If `parameters` holds a copy of some for each condition.
     """
 
     name: str
@@ -69,20 +84,84 @@ class Program:
     compiled: tuple[Step, ...]
     slow_because: str = ""
     inputs: tuple[Input, ...] = ()
+    response: ResponseStep | None = None
+    variation: Variation | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """Machine code stays behind when a program is sent to another process."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @cached_property
-    def written_parameters(self) -> int:
-        """How many of the parameters belong to the links that run as written."""
-        return sum(len(link.parameters) for link in self.written)
+    def places(self) -> np.ndarray:
+        """Where each declared parameter lies among `parameters`: (conditions, declared)."""
+        return self.variation.places if self.variation else np.arange(len(self.parameters))[None]
 
     @cached_property
-    def written_inputs(self) -> int:
-        """How many of the inputs belong to the links that run as written."""
-        return sum(len(link.inputs) for link in self.written)
+    def declared_parameters(self) -> dict[str, Parameter]:
+        """The parameters without their copies."""
+        names = self.variation.declared if self.variation else self.parameters
+        every = list(self.parameters.values())
+        return {name: every[place] for name, place in zip(names, self.places[0])}
+
+    @cached_property
+    def written_parameters(self) -> int:
+        """How many of the parameters belong to the links that run as written."""
+        return self._with_copies(sum(len(link.parameters) for link in self.written))
+
+    @cached_property
+    def belief_parameters(self) -> int:
+        """How many of the parameters belong to the learner and its stages."""
+        own = self.response.parameters if self.response else 0
+        return self._with_copies(self.places.shape[1] - own)
+
+    def _with_copies(self, declared: int) -> int:
+        return int(self.places[:, :declared].max(initial=-1)) + 1
+
+    def varying(self, variation: Variation | None) -> "Program":
+        """The program with this variation in place of its own."""
+        declared = self.declared_parameters
+        own = self.inputs[:-1] if self.variation else self.inputs
+        return replace(
+            self,
+            parameters=variation.expanded(declared) if variation else declared,
+            inputs=(*own, *variation.inputs) if variation else own,
+            variation=variation,
+        )
+
+    @cached_property
+    def arithmetic(self) -> str:
+        """The same for any two programs whose kernels are the same."""
+        written = [(len(each.parameters), len(each.inputs), each.latents) for each in self.written]
+        steps = [*self.compiled, *filter(None, [self.response])]
+        shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in steps]
+        first = self.response and self.response.kind, self._first_belief
+        return repr((written, shapes, first, len(self.parameters), self.variation))
+
+    @cached_property
+    def _first_belief(self) -> int | None:
+        names = list(self.declared_parameters)
+        return names.index(FIRST_BELIEF) if FIRST_BELIEF in names else None
+
+    def unroll(self, assembly: Assembly, handed: Symbol | None) -> "Unrolled":
+        """Add the compiled links. The first inputs are the columns of `trials_of`.
+
+        `handed` is the estimate of the last written link, if there is one.
+        """
+        outcome, *inputs = assembly.leaves("input", 1 + len(self.inputs))
+        declared = assembly.leaves("parameter", len(self.parameters))
+        if self.variation:
+            declared = self.variation.chosen(declared, inputs.pop())
+        parameters = declared[sum(len(link.parameters) for link in self.written) :]
+        inputs = inputs[sum(len(link.inputs) for link in self.written) :]
+        belief, outputs = outcome if handed is None else handed, []
+        for step in self.compiled:
+            own, parameters = parameters[: step.parameters], parameters[step.parameters :]
+            read, inputs = inputs[: step.inputs], inputs[step.inputs :]
+            part = Part(assembly, step.recurrence, own)
+            outputs.append(part.outputs([belief, outcome, *read], advances=True))
+            belief = outputs[-1][0]
+        first = 0.5 if self._first_belief is None else declared[self._first_belief]
+        return Unrolled(outputs, belief, first, parameters, inputs)
 
     def trials_of(self, dataset: Dataset) -> np.ndarray:
         """All that the program reads, with a row a trial: the outcome, and then its inputs."""
@@ -96,7 +175,15 @@ class Program:
 
     def beliefs(self, trials: np.ndarray, values: np.ndarray) -> np.ndarray:
         """What the written links hand on for one session, with shape (sets, trials)."""
-        return interpret(self.written, self.task, trials, values, latents=False)[-1][0]
+        return self.interpreted(trials, values, latents=False)[-1][0]
+
+    def interpreted(
+        self, trials: np.ndarray, values: np.ndarray, latents: bool
+    ) -> list[list[np.ndarray]]:
+        """The written links on one session, at the values for its first trial's condition."""
+        places = self.places[int(trials[0, -1]) if self.variation else 0]
+        own = values[places[places < self.written_parameters]]
+        return interpret(self.written, self.task, trials, own, latents)
 
     def trajectories(
         self,
@@ -135,32 +222,7 @@ class Program:
         Session i takes its parameters from column ``columns[i]`` of the values.
         """
         kernel = self._latent_kernel if latents else self._estimate_kernel
-        order = np.argsort(lengths, kind="stable")
-        sessions, places = order[blocks(lengths[order], kernel.width)], offsets_of(lengths)
-        lanes = np.arange(0, len(sessions), kernel.width)
-        jobs = job_table(lane=lanes, length=lengths[sessions[lanes]], restart=1)
-        size, first, lane_columns = int(places[-1]), self.written_parameters, columns[sessions]
-        offsets = np.array(
-            [(places if self.written else starts)[sessions], places[sessions]], np.int64
-        )
-        on_outcomes = None
-        if not self.written:
-            on_outcomes = kernel.bound(
-                jobs, None, np.ascontiguousarray(trials.T), offsets, len(trials)
-            )
-
-        def run(values: np.ndarray) -> np.ndarray:
-            call = on_outcomes
-            if call is None:
-                streams = self._written_streams(
-                    trials, starts, lengths, values[:, columns], latents
-                )
-                call = kernel.bound(jobs, None, streams, offsets, size)
-            results = np.empty((kernel.outputs, size))
-            call(values[first:].take(lane_columns, 1), results)
-            return results
-
-        return run
+        return planned(self, kernel, trials, starts, lengths, columns, latents)
 
     def session(
         self, outcomes: np.ndarray, values: np.ndarray, latents: bool = False
@@ -177,75 +239,35 @@ class Program:
 
     def over(self, dataset: Dataset, values: np.ndarray, latents: bool = False) -> np.ndarray:
         """Every trial's outputs, given `values` of shape (parameters, subjects)."""
+        kernel = self._latent_kernel if latents else self._estimate_kernel
+        return self._through(dataset, kernel, self.trials_of(dataset), values, latents)
+
+    def responses(self, dataset: Dataset, values: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """A response on each trial, at that quantile of its distribution; none where it is NaN."""
+        trials = np.column_stack([self.trials_of(dataset), uniforms])
+        kernel = sampling_kernel(self, dataset.response_scale)
+        return self._through(dataset, kernel, trials, values, latents=False)[0].round(12)
+
+    def _through(
+        self,
+        dataset: Dataset,
+        kernel: Kernel,
+        trials: np.ndarray,
+        values: np.ndarray,
+        latents: bool,
+    ) -> np.ndarray:
         streams, order = dataset.streams
-        offsets = streams.session_offsets
-        for_streams = np.repeat(values, np.diff(streams.subject_offsets), axis=1)
-        outputs = self.trajectories(
-            self.trials_of(streams), offsets[:-1], np.diff(offsets), for_streams, latents
-        )
+        starts, lengths = streams.session_offsets[:-1], np.diff(streams.session_offsets)
+        subjects = np.repeat(np.arange(len(streams.subjects)), np.diff(streams.subject_offsets))
+        outputs = planned(self, kernel, trials[order], starts, lengths, subjects, latents)(values)
         if streams is not dataset:
             outputs[:, order] = outputs.copy()
         return outputs
 
-    def _written_streams(
-        self,
-        trials: np.ndarray,
-        starts: np.ndarray,
-        lengths: np.ndarray,
-        values: np.ndarray,
-        latents: bool,
-    ) -> np.ndarray:
-        """The trials' columns, then the written links' outputs, laid out like the results."""
-        count = sum(1 + latents * len(link.latents) for link in self.written)
-        places, given = offsets_of(lengths), trials.shape[1]
-        streams = np.empty((given + count, places[-1]))
-        streams[:given] = trials[spans(starts, lengths)].T
-        for sequence, sessions in by_sequence(trials, starts, lengths):
-            size = max(1, MAX_SESSION_VALUES // len(sequence))
-            for chunk in np.split(sessions, range(size, len(sessions), size)):
-                outputs = interpret(self.written, self.task, sequence, values[:, chunk], latents)
-                rows = spans(places[chunk], lengths[chunk])
-                for stream, output in zip(
-                    streams[given:], (each for own in outputs for each in own)
-                ):
-                    stream[rows] = output.ravel()
-        return streams
-
     @cached_property
     def _estimate_kernel(self) -> Kernel:
-        return self._trajectory_kernel(latents=False)
+        return trajectory_kernel(self, latents=False)
 
     @cached_property
     def _latent_kernel(self) -> Kernel:
-        return self._trajectory_kernel(latents=True)
-
-    def _trajectory_kernel(self, latents: bool) -> Kernel:
-        assembly = Assembly()
-        leaf = assembly.graph.add
-        count = 1 + len(self.inputs)
-        outcome, *inputs = (leaf("input", index) for index in range(count))
-        outputs = []
-        for link in self.written:
-            size = 1 + latents * len(link.latents)
-            outputs.append([leaf("input", count + index) for index in range(size)])
-            count += size
-        parameters = [leaf("parameter", index) for index in range(len(self.parameters))]
-        belief = outputs[-1][0] if outputs else outcome
-        outputs += unroll(
-            assembly, self.compiled, parameters, belief, outcome, inputs[self.written_inputs :]
-        )
-
-        wanted = [outputs[-1][0]]
-        if latents:
-            wanted += outputs[0][:1] if len(outputs) > 1 else []
-            wanted += [symbol for own in outputs for symbol in own[1:]]
-        # About a dozen lanes hide the wait between trials. More would often stand idle.
-        registers = 1 if latents else 2 if register_width() == 8 else 3
-        return Kernel(assembly.finish(wanted), Layout(registers, shared=0, summed=False))
-
-
-def blocks(groups: np.ndarray, width: int) -> np.ndarray:
-    """Indices that cut sorted labels into blocks of one label, filled up by repeating the last."""
-    edges = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1], True])
-    padded = -(-np.diff(edges) // width) * width
-    return np.minimum(spans(edges[:-1], padded), np.repeat(edges[1:] - 1, padded))
+        return trajectory_kernel(self, latents=True)

@@ -31,9 +31,10 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
     Only the presence of reports matters, never their values.
     """
     folds = np.zeros(len(dataset.outcome), np.int16)
-    offsets, reported = dataset.session_offsets, ~np.isnan(dataset.estimate)
+    offsets, reported = dataset.session_offsets, ~np.isnan(dataset.responses)
     has_reports = np.logical_or.reduceat(reported, offsets[:-1])
-    blocked = []
+    labelled, blocked = dataset.labels("condition"), []
+    conditions = labelled.codes if labelled else np.zeros(len(folds), np.int8)
     for index, subject in enumerate(dataset.subjects):
         first, last = dataset.subject_offsets[index : index + 2]
         scored = first + np.flatnonzero(has_reports[first:last])
@@ -49,13 +50,16 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
                 f"Subject {subject} of {dataset.name} saw one outcome sequence in every session, "
                 "so --folds sequence leaves nothing to train on. Use --folds session."
             )
-        if len(sessions) == 1:
+        for session, label in zip(sessions, labels):
+            folds[session] = label
+        own = slice(offsets[first], offsets[last])
+        if not _trains_on_every_condition(
+            folds[own][reported[own]], conditions[own][reported[own]]
+        ):
             blocks = int(scheme) if scheme.isdecimal() else BLOCKS
-            folds[sessions[0]] = _blocks(reported[sessions[0]], blocks)
+            in_folds = np.flatnonzero(folds[own]) + own.start
+            folds[in_folds] = _blocks_by_condition(reported[in_folds], conditions[in_folds], blocks)
             blocked.append(subject)
-        else:
-            for session, label in zip(sessions, labels):
-                folds[session] = label
     notes = [_blocks_note(dataset.name, blocked)] if blocked else []
     return folds, notes + _sparse_notes(dataset, reported)
 
@@ -70,6 +74,19 @@ def _session_labels(dataset: Dataset, sessions: list[slice], scheme: str) -> np.
     order = np.arange(len(sessions))
     count = len(sessions) if scheme == "session" else min(int(scheme), len(sessions))
     return order * count // max(len(sessions), 1) + 1
+
+
+def _trains_on_every_condition(folds: np.ndarray, conditions: np.ndarray) -> bool:
+    """Whether each condition of a subject's responses occurs in more than one fold."""
+    return all(np.ptp(folds[conditions == each]) for each in np.unique(conditions))
+
+
+def _blocks_by_condition(reported: np.ndarray, conditions: np.ndarray, blocks: int) -> np.ndarray:
+    """Fold k holds block k of each condition."""
+    folds = np.ones(len(reported), np.int16)
+    for condition in np.unique(conditions[reported]):
+        folds[conditions == condition] = _blocks(reported[conditions == condition], blocks)
+    return folds
 
 
 def _blocks(reported: np.ndarray, blocks: int) -> np.ndarray:
@@ -91,7 +108,7 @@ def _sparse_notes(dataset: Dataset, reported: np.ndarray) -> list[str]:
 
 def _blocks_note(dataset: str, subjects: list[str]) -> str:
     return (
-        f"In {dataset}, subjects with reports in one session only are cross-validated on "
-        f"contiguous blocks of it: {listing(subjects)}. Neighbouring blocks are not independent, "
-        "so their errors may be optimistic."
+        f"In {dataset}, subjects with reports in one session only, or in one for a condition, "
+        f"are cross-validated on contiguous blocks: {listing(subjects)}. Neighbouring blocks are "
+        "not independent, so their errors may be optimistic."
     )

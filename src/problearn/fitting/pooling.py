@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,15 +22,16 @@ _DEGREES_OF_FREEDOM = 3
 
 @dataclass(frozen=True)
 class Prior:
-    """A Gaussian on the search scale, and how much it counts beside the squared errors.
+    """A Gaussian on the search scale, and how much it counts beside the loss.
 
     Attributes
     ----------
     centre : (free parameters,)
     precision : (free parameters, free parameters)
     weight : (fits,)
-        For each of the subject's fits, the variance of its unpooled training residuals: raised
-        because residuals are not independent, and lowered if that fit lies far from the centre.
+        For each of the subject's fits, 1 beside a likelihood. Beside squared errors, the variance
+        of its unpooled training residuals, raised because they are not independent. Either is
+        lowered if that fit lies far from the centre.
     """
 
     centre: np.ndarray
@@ -46,26 +48,38 @@ def check_cohort(dataset: Dataset) -> None:
         )
 
 
+class _Moments(NamedTuple):
+    """Sums over subjects, of their fits to all trials."""
+
+    count: Any
+    inflation: Any
+    positions: np.ndarray
+    products: np.ndarray
+
+
 def priors(program: Program, dataset: Dataset, unpooled: Iterable[SubjectFit]) -> list[Prior]:
     """A prior for each subject, given every subject's unpooled fit in order."""
     free = [(index, each) for index, each in enumerate(program.parameters.values()) if each.free]
     moments, own = [], []
     for subject, fit in enumerate(unpooled):
-        noise = residual_noise(dataset.select([subject]), fit.predictions)
         positions = np.column_stack([each.to_unit(fit.parameters[:, i]) for i, each in free])
-        inflation, overall = noise.trials / noise.effective_trials, positions[0]
-        row = np.r_[1.0, inflation, overall, np.outer(overall, overall).ravel()]
-        moments.append(np.zeros_like(row) if fit.failed else row)
-        own.append((np.nan_to_num(positions), np.nan_to_num(fit.train_mse)))
-    others = _sums_of_the_others(np.array(moments))
-    return [_prior(sums, *fits) for sums, fits in zip(others, own)]
+        # A likelihood allows for the noise and its persistence by itself.
+        inflation, variances = 1.0, np.ones(len(positions))
+        if not program.response:
+            noise = residual_noise(dataset.select([subject]), fit.predictions)
+            inflation, variances = (noise.trials / noise.effective_trials)[0], fit.train_loss
+        terms = _Moments(1.0, inflation, positions[0], np.outer(positions[0], positions[0]))
+        moments.append([np.zeros_like(term) for term in terms] if fit.failed else terms)
+        own.append((np.nan_to_num(positions), np.nan_to_num(variances)))
+    others = zip(*(_sums_of_the_others(np.array(terms)) for terms in zip(*moments)))
+    return [_prior(_Moments(*sums), *fits) for sums, fits in zip(others, own)]
 
 
-def _prior(sums: np.ndarray, positions: np.ndarray, variances: np.ndarray) -> Prior:
+def _prior(others: _Moments, positions: np.ndarray, variances: np.ndarray) -> Prior:
     """From the other subjects' moments, and this subject's unpooled fits, a row each."""
-    size, count = positions.shape[1], max(sums[0], 1.0)
-    centre = sums[2 : 2 + size] / count
-    scatter = sums[2 + size :].reshape(size, size) - count * np.outer(centre, centre)
+    size, count = positions.shape[1], max(others.count, 1.0)
+    centre = others.positions / count
+    scatter = others.products - count * np.outer(centre, centre)
     # Few subjects say little about correlations, and nothing about an axis where they agree.
     trust = count / (count + 2 * size)
     scatter = trust * scatter + (1 - trust) * np.diag(np.diag(scatter))
@@ -75,20 +89,20 @@ def _prior(sums: np.ndarray, positions: np.ndarray, variances: np.ndarray) -> Pr
     gaps = positions - centre
     distances = (gaps[:, :, None] * precision * gaps[:, None]).sum(axis=(1, 2))
     belonging = (_DEGREES_OF_FREEDOM + size) / (_DEGREES_OF_FREEDOM + distances)
-    inflation = sums[1] / count if sums[0] > 1 else 0.0
+    inflation = others.inflation / count if others.count > 1 else 0.0
     return Prior(centre, precision, variances * inflation * belonging)
 
 
 def _sums_of_the_others(rows: np.ndarray) -> np.ndarray:
     """Each row is left out of its own sum, not subtracted, so that not even its rounding leaks."""
-    nothing = np.zeros((1, rows.shape[1]))
-    before = np.vstack([nothing, np.cumsum(rows[:-1], axis=0)])
-    after = np.vstack([np.cumsum(rows[:0:-1], axis=0)[::-1], nothing])
+    nothing = np.zeros_like(rows[:1])
+    before = np.concatenate([nothing, np.cumsum(rows[:-1], axis=0)])
+    after = np.concatenate([np.cumsum(rows[:0:-1], axis=0)[::-1], nothing])
     return before + after
 
 
 def penalty(subjects: Sequence[Prior]) -> Penalty:
-    """The penalty on the sum of squares for each fit of each subject."""
+    """The penalty on the loss for each fit of each subject."""
     return Penalty(
         np.vstack([np.tile(prior.centre, (len(prior.weight), 1)) for prior in subjects]),
         np.concatenate([prior.weight[:, None, None] * prior.precision for prior in subjects]),

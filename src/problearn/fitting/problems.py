@@ -1,24 +1,24 @@
 """The fits to be made on a batch of subjects, as seen by an optimiser.
 
-Optimisers work in the unit cube of the free parameters, and see training errors only.
+Optimisers work in the unit cube of the free parameters, and see training losses only.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
-from problearn.fitting.objective import Objective
+from problearn.fitting.objective import Objective, distinct_columns
+from problearn.jit import cached_njit
 from problearn.models.parameter import Parameter
 
-#: The step, in the unit cube, of a finite difference.
+#: The step, in the unit cube, of a written link's finite difference.
 STEP = 1e-7
 
 
 @dataclass(frozen=True)
 class Penalty:
-    """A quadratic cost for straying from a centre, added to the sum of squared errors.
+    """A quadratic cost for straying from a centre, added to the loss.
 
     Attributes
     ----------
@@ -32,29 +32,55 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Problems:
-    """Least-squares problems that share a model.
+    """Fits of one model.
 
     Attributes
     ----------
     subject : (problems,)
         In increasing order.
-    training : (problems, folds + 1) bool
+    folds : (problems, folds + 1) bool
         The folds that each problem is fitted to.
     """
 
     objective: Objective
     subject: np.ndarray
-    training: np.ndarray
+    folds: np.ndarray
     penalty: Penalty | None = None
 
     def __len__(self) -> int:
         return len(self.subject)
 
     @cached_property
+    def training(self) -> np.ndarray:
+        """The parts that each problem is fitted to: (problems, parts + 1) bool."""
+        return self.objective.parts.within(self.folds)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many responses each problem is fitted to."""
+        return (self.objective.counts[:, self.subject].T * self.training).sum(axis=1)
+
+    @cached_property
     def free(self) -> dict[int, Parameter]:
         """The free parameters, by their place among all of the model's."""
         parameters = self.objective.program.parameters.values()
         return {index: parameter for index, parameter in enumerate(parameters) if parameter.free}
+
+    def halves(self) -> tuple["Problems", tuple[np.ndarray, np.ndarray]]:
+        """Fits to each subject's odd folds and even folds, and which of them lie within which fit.
+
+        Each half is a subject of its own. The pairs are of a problem here and a half there.
+        """
+        parts, counts = self.objective.parts, self.objective.counts
+        fold = np.arange(self.folds.shape[1])
+        has = counts.T @ (parts.fold[:, None] == fold) > 0
+        subject, parity = np.divmod(np.arange(2 * len(has)), 2)
+        folds = has[subject] & (fold % 2 != parity[:, None])
+        objective = self.objective.restricted(subject, parts.within(folds))
+        own = 2 * self.subject[:, None] + np.arange(2)
+        inside = ~(folds[own] & ~self.folds[:, None]).any(axis=2) & folds[own].any(axis=2)
+        pairs = np.nonzero(inside)[0], own[inside]
+        return Problems(objective, np.arange(len(subject)), folds), pairs
 
     def values(self, positions: np.ndarray) -> np.ndarray:
         """All parameters' values, (parameters, points), at positions of shape (points, free)."""
@@ -67,11 +93,13 @@ class Problems:
 
     def losses(self, which: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """The loss of problem ``which[i]`` at ``positions[i]``; infinite if that is invalid."""
-        distinct, lane = _shared_lanes(self.subject[which], positions)
-        errors = self.objective.errors(
+        distinct, lane = self._shared_lanes(which, positions)
+        sums = self.objective.losses(
             self.subject[which[distinct]], self.values(positions[distinct])
         )
-        losses = _training_sums(errors[:, None], self.training, which, lane)[:, 0]
+        no_axes = np.empty((len(sums), 0), np.int64)
+        scales = np.empty((len(distinct), 0))
+        losses = _models(sums[:, None], no_axes, self.training, which, lane, scales)[:, 0, 0]
         if self.penalty:
             losses += self.penalties(which, positions)[0]
         return np.where(np.isnan(losses), np.inf, losses)
@@ -81,18 +109,24 @@ class Problems:
     ) -> np.ndarray:
         """Symmetric matrices, (points, moving + 1, moving + 1), with the loss in the corner.
 
-        The rest of the first row is half the gradient along the moving axes, and what remains is
-        half the Gauss-Newton Hessian.
+        The rest of the first row is half the gradient along the moving axes, and what remains
+        stands in for half the Hessian.
         """
-        distinct, lane = _shared_lanes(self.subject[which], positions)
-        steps = np.where(positions > 0.5, -STEP, STEP)
-        places = np.array(list(self.free))[moving]
-        values = self.values(np.vstack([positions[distinct], (positions + steps)[distinct]]))
-        here, moved = values[:, : len(distinct)], values[places, len(distinct) :]
+        distinct, lane = self._shared_lanes(which, positions)
+        places, here = np.array(list(self.free))[moving].tolist(), positions[distinct]
+        values = self.values(here)
+        scales, moved = np.empty((len(here), len(moving))), values[places]
+        for order, (place, position) in enumerate(zip(places, here.T[moving])):
+            parameter = self.free[place]
+            if place < self.objective.program.written_parameters:
+                step = np.where(position > 0.5, -STEP, STEP)
+                moved[order] = parameter.from_unit(position + step)
+                scales[:, order] = 1 / step
+            else:
+                scales[:, order] = parameter.slope(position)
         subjects = self.subject[which[distinct]]
-        sums = self.objective.normal_equations(subjects, here, places.tolist(), moved)
-        packed = _training_sums(sums, self.training, which, lane)
-        models = _unpacked(packed, steps[:, moving])
+        sums, axes = self.objective.quadratic_terms(subjects, values, places, moved)
+        models = _models(sums, axes, self.training, which, lane, scales)
         if self.penalty:
             cost, pull, precision = self.penalties(which, positions)
             models[:, 0, 0] += cost
@@ -110,44 +144,43 @@ class Problems:
         pull = (precision * gap[:, None]).sum(axis=2)
         return (pull * gap).sum(axis=1), pull, precision
 
-
-def _shared_lanes(subjects: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Problems of one subject that ask for the same position share its evaluation.
-
-    Returns the distinct requests, in order of subject, and each request's place among them.
-    """
-    order = np.lexsort((positions @ np.sqrt(np.arange(2, 2 + positions.shape[1])), subjects))
-    rows = np.column_stack([subjects, positions])[order]
-    new = np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]
-    lane = np.empty(len(rows), np.int64)
-    lane[order] = np.cumsum(new) - 1
-    return order[new], lane
+    def _shared_lanes(
+        self, which: np.ndarray, positions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Problems of one subject that ask for the same position share its evaluation."""
+        return distinct_columns(np.vstack([self.subject[which], positions.T]))
 
 
-@njit(cache=True, nogil=True)
-def _training_sums(
-    totals: np.ndarray, training: np.ndarray, which: np.ndarray, lane: np.ndarray
+@cached_njit(nogil=True)
+def _models(
+    sums: np.ndarray,
+    axes: np.ndarray,
+    training: np.ndarray,
+    which: np.ndarray,
+    lane: np.ndarray,
+    scales: np.ndarray,
 ) -> np.ndarray:
-    """Adds folds in order. Taking the held-out fold from a grand total would leak its rounding."""
-    folds, terms, _ = totals.shape
-    sums = np.zeros((len(which), terms))
-    for fold in range(folds):
-        for point in range(len(which)):
-            if training[which[point], fold]:
-                for term in range(terms):
-                    sums[point, term] += totals[fold, term, lane[point]]
-    return sums
-
-
-@njit(cache=True, nogil=True)
-def _unpacked(packed: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    points, size = len(steps), steps.shape[1] + 1
-    models = np.empty((points, size, size))
-    for point in range(points):
-        for row in range(size):
+    """Adds parts in order. Taking the held-out fold from a grand total would leak its rounding."""
+    size = scales.shape[1] + 1
+    models = np.zeros((len(which), size, size))
+    for part in range(len(sums)):
+        term = 0
+        for row in range(axes.shape[1] + 1):
             for column in range(row + 1):
-                value = packed[point, row * (row + 1) // 2 + column]
-                value /= steps[point, row - 1] if row else 1.0
-                value /= steps[point, column - 1] if column else 1.0
-                models[point, row, column] = models[point, column, row] = value
+                one = axes[part, row - 1] + 1 if row else 0
+                other = axes[part, column - 1] + 1 if column else 0
+                for point in range(len(which)):
+                    if training[which[point], part]:
+                        models[point, one, other] += sums[part, term, lane[point]]
+                term += 1
+    for point, model in enumerate(models):
+        for row in range(1, size):
+            for column in range(row + 1):
+                value = model[row, column] * scales[lane[point], row - 1]
+                value *= scales[lane[point], column - 1] if column else 1.0
+                model[row, column] = model[column, row] = value
+        # A parameter whose slope overflows is left to the search that needs no gradient.
+        for row in range(1, size):
+            if not np.isfinite(model[row, row]):
+                model[row, :] = model[:, row] = 0.0
     return models

@@ -19,7 +19,7 @@ class Noise(NamedTuple):
     trials
         How many reports were scored.
     autocorrelation
-        Between successive scored residuals within sessions.
+        Between successive scored residuals within streams.
     effective_trials
         How many independent reports they are worth, if the residuals are AR(1).
     """
@@ -37,7 +37,8 @@ def residual_noise(dataset: Dataset, predictions: np.ndarray) -> Noise:
 
 
 def _noise(dataset: Dataset, predictions: np.ndarray) -> np.ndarray:
-    size = len(dataset.subjects)
+    dataset, order = dataset.streams
+    size, predictions = len(dataset.subjects), predictions[order]
     subject_of_session = np.repeat(np.arange(size), np.diff(dataset.subject_offsets))
     residuals = dataset.estimate - predictions
     scored = ~np.isnan(residuals)

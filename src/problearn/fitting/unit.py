@@ -8,11 +8,13 @@ import numpy as np
 
 from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset, offsets_of
+from problearn.fitting.intervals import intervals
 from problearn.fitting.objective import Objective
 from problearn.fitting.optimizers.powell import powell
-from problearn.fitting.optimizers.search import search
+from problearn.fitting.optimizers.search import released, search
 from problearn.fitting.pooling import Prior, penalty
 from problearn.fitting.problems import Problems
+from problearn.fitting.stretches import outputs_by_label
 from problearn.fitting.subject_fit import HALVES, SubjectFit
 
 OPTIMIZERS: dict[str, Callable[[Problems, int], np.ndarray]] = {
@@ -80,54 +82,89 @@ class Unit:
         return is_slow(self.program, self.optimizer)
 
     def __call__(self) -> list[SubjectFit]:
-        objective = Objective(self.program, self.dataset, self.folds)
-        fold_counts = (objective.counts > 0).sum(axis=0)
-        training = [self._training_sets(count, len(objective.counts)) for count in fold_counts]
+        trials = self.dataset.subject_trial_offsets
+        fold_counts = np.maximum.reduceat(self.folds, trials[:-1])
+        training = [self._training_sets(count) for count in fold_counts]
         edges = offsets_of([len(rows) for rows in training])
+        objective = Objective(self.program, self.dataset, self.folds)
         subject = np.repeat(np.arange(len(training)), np.diff(edges))
         pull = penalty(self.priors) if self.priors else None
         problems = Problems(objective, subject, np.vstack(training), pull)
 
-        positions = np.empty((len(problems), 0))
-        if problems.free:
-            positions = OPTIMIZERS[self.optimizer](problems, self.seed)
-        counts = objective.counts[:, subject].T
-        found = ~np.isnan(positions).any(axis=1) & (counts * problems.training).any(axis=1)
+        positions = self._best_positions(problems)
+        found = ~np.isnan(positions).any(axis=1) & (problems.counts > 0)
         # A stand-in keeps NaN out of the model's code; its results are discarded.
-        values = problems.values(np.where(found[:, None], positions, 0.5))
-        errors = objective.errors(subject, values).T
-        with np.errstate(invalid="ignore", divide="ignore"):
-            trained = np.where(problems.training, errors, 0).cumsum(axis=1)[:, -1]
-            train_mse = trained / (counts * problems.training).sum(axis=1)
-            found &= np.isfinite(train_mse)
-            train_mse[~found] = np.nan
-            test_mse = np.where(found[:, None] & np.isfinite(errors), errors / counts, np.nan)
+        positions = np.where(found[:, None], positions, 0.5)
+        values = problems.values(positions)
+        held_out = objective.parts.fold == (np.arange(len(subject)) - edges[subject])[:, None]
+        losses = objective.losses(subject, values).T * objective.loss.reported_unit
+        n_test = (objective.counts[:, subject].T * held_out).sum(axis=1)
+        train_loss = _mean(losses, problems.training, problems.counts, found)
+        found &= ~np.isnan(train_loss)
+        test_loss = _mean(losses, held_out, n_test, found)
+        values[:, ~found] = np.nan
 
         predictions = np.empty(0, np.float32)
         if self.for_report:
-            problem = edges[objective.stretches.subject] + objective.stretches.fold
-            held_out = objective.stretches.outputs(self.program, values[:, problem], found[problem])
-            predictions = held_out[0].astype(np.float32)
-        values[:, ~found] = np.nan
-        trials = self.dataset.subject_trial_offsets
+            rows = np.minimum(edges[:-1, None] + np.arange(self.folds.max() + 1), len(subject) - 1)
+            estimates = outputs_by_label(self.program, self.dataset, self.folds, values.T[rows])
+            predictions = estimates[0].astype(np.float32)
+        ends = self._intervals(problems, edges[:-1], positions, found)
         fits = []
         for index, count in enumerate(fold_counts):
-            rows, fold = slice(*edges[index : index + 2]), np.arange(1, count + 1)
+            own = slice(*edges[index : index + 2])
             fits.append(
                 SubjectFit(
-                    parameters=values.T[rows],
-                    train_mse=train_mse[rows],
-                    test_mse=test_mse[rows][fold, fold],
-                    n_test=objective.counts[fold, index],
+                    parameters=values.T[own],
+                    train_loss=train_loss[own],
+                    test_loss=test_loss[own][1 : count + 1],
+                    n_test=n_test[own][1 : count + 1],
                     predictions=predictions[trials[index] : trials[index + 1]],
+                    intervals=ends[index],
                 )
             )
         return fits
 
-    def _training_sets(self, count: int, columns: int) -> np.ndarray:
+    def _best_positions(self, problems: Problems) -> np.ndarray:
+        """With conditions, the search is for shared values, which the copies then start from."""
+        program, optimize = self.program, OPTIMIZERS[self.optimizer]
+        if not problems.free:
+            return np.empty((len(problems), 0))
+        if not program.variation:
+            return optimize(problems, self.seed)
+        objective = Objective(program.varying(None), self.dataset, self.folds)
+        shared = Problems(objective, problems.subject, problems.folds)
+        declared = np.empty(len(program.parameters), np.int64)
+        declared[program.places] = np.arange(program.places.shape[1])
+        axes = np.searchsorted(list(shared.free), declared[list(problems.free)])
+        return released(problems, optimize(shared, self.seed)[:, axes], self.seed)
+
+    def _intervals(
+        self, problems: Problems, overall: np.ndarray, positions: np.ndarray, found: np.ndarray
+    ) -> np.ndarray:
+        """(subjects, 2, parameters), or nothing for each subject if there is no likelihood."""
+        if not self.program.response:
+            return np.empty((len(overall), 2, 0))
+        ends = np.full((len(overall), 2, len(self.program.parameters)), np.nan)
+        if len(which := overall[found[overall]]):
+            for side, end in enumerate(intervals(problems, which, positions[which])):
+                ends[found[overall], side] = problems.values(end).T
+        return ends
+
+    def _training_sets(self, count: int) -> np.ndarray:
         """A row for all folds, one without each fold in turn, then the odd and the even folds."""
-        fold = np.arange(columns)
+        fold = np.arange(self.folds.max() + 1)
         rows = [fold != held_out for held_out in range(count + 1)]
         if self.for_report:
             rows += [fold % 2 == half % 2 for half in HALVES]
         return np.array(rows) & (fold > 0) & (fold <= count)
+
+
+def _mean(
+    losses: np.ndarray, parts: np.ndarray, counts: np.ndarray, found: np.ndarray
+) -> np.ndarray:
+    """Each problem's loss a response over some parts; NaN if it has no fit or that is invalid."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # Added in order, so that the empty parts of other subjects do not change the rounding.
+        means = np.where(parts, losses, 0).cumsum(axis=1)[:, -1] / counts
+    return np.where(found & np.isfinite(means), means, np.nan)

@@ -101,6 +101,19 @@ class Parameter(Declared):
         value = back(forward(self.low) + position * (forward(self.high) - forward(self.low)))
         return np.where(position <= 0, self.low, np.where(position >= 1, self.high, value))[()]
 
+    def slope(self, position: np.ndarray) -> np.ndarray:
+        """The derivative of `from_unit`."""
+        forward, back = self._scale
+        low, length = forward(self.low), forward(self.high) - forward(self.low)
+        # A tiny imaginary step gives the derivative without any subtraction.
+        return back(low + (position + 1e-30j) * length).imag * 1e30
+
+    @property
+    def typical(self) -> float:
+        """The middle of the plausible range, as a position on the search scale."""
+        ends = np.clip(self.plausible or (self.low, self.high), self.low, self.high)
+        return float(self.to_unit(ends).mean())
+
     def to_unit(self, value: np.ndarray | float) -> np.ndarray:
         """Positions of values on the search scale; 0.5 for a fixed parameter."""
         value, (forward, _) = np.asarray(value, dtype=float), self._scale

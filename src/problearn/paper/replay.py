@@ -32,7 +32,7 @@ def replay(cohort: Cohort, data_dir: str | Path | None, progress: Progress) -> p
         values = paper.parameters.reshape(len(fold), -1).T
         program = prepare(resolve_one(model, "published"), dataset.task)
         objective = Objective(program, dataset, cohort.folds)
-        errors, counts = objective.errors(subject, values)[1:], objective.counts[1:, subject]
+        errors, counts = objective.losses(subject, values)[1:], objective.counts[1:, subject]
         held_out = np.arange(len(errors))[:, None] == fold
         columns = {
             "subject": np.array(dataset.subjects)[subject],

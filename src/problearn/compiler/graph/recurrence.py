@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from problearn.compiler.graph.elementary import EXPANSIONS
 from problearn.compiler.graph.symbols import LEAVES, Graph, Node, Symbol
 
 
@@ -36,16 +35,22 @@ class Recurrence:
     @classmethod
     def of(cls, graph: Graph, *groups: Sequence[Symbol]) -> Recurrence:
         """Keep what the three groups of symbols need, and nothing else."""
-        kept = sorted(needed(graph.nodes, (symbol.index for group in groups for symbol in group)))
+        return cls._pruned(graph.nodes, *([each.index for each in group] for group in groups))
+
+    @classmethod
+    def _pruned(cls, nodes: Sequence[Node], *groups: Sequence[int]) -> Recurrence:
+        kept = sorted(needed(nodes, (index for group in groups for index in group)))
         renumbered = {old: new for new, old in enumerate(kept)}
-        nodes = tuple(
+        fewer = tuple(
             node if node[0] in LEAVES else (node[0], *(renumbered[old] for old in node[1:]))
-            for node in (graph.nodes[index] for index in kept)
+            for node in (nodes[index] for index in kept)
         )
-        initial, following, outputs = (
-            tuple(renumbered[symbol.index] for symbol in group) for group in groups
-        )
-        return cls(nodes, initial, following, outputs)
+        return cls(fewer, *(tuple(renumbered[index] for index in group) for group in groups))
+
+    @cached_property
+    def beginning(self) -> Recurrence:
+        """The arithmetic whose outputs are the first state."""
+        return self._pruned(self.nodes, (), (), self.initial)
 
     @classmethod
     def from_json(cls, text: str) -> Recurrence:
@@ -59,40 +64,3 @@ class Recurrence:
     def digest(self) -> str:
         """Changes with any edit that changes the arithmetic, wherever the edit was made."""
         return hashlib.sha256(self.to_json().encode()).hexdigest()
-
-
-class Assembly:
-    """Joins recurrences into a larger one that has only the operations of a processor."""
-
-    def __init__(self) -> None:
-        self.graph = Graph()
-        self._initial: list[Symbol] = []
-        self._following: list[Symbol] = []
-        self._included: dict[tuple[object, ...], list[Symbol]] = {}
-
-    def include(
-        self, part: Recurrence, parameters: Sequence[Symbol], inputs: Sequence[Symbol]
-    ) -> list[Symbol]:
-        """The outputs of a copy of `part`. Copies that would be identical are made once."""
-        key = (part.digest, *(symbol.index for symbol in (*parameters, *inputs)))
-        if key not in self._included:
-            first = len(self._initial)
-            state = [self.graph.add("state", first + slot) for slot in range(len(part.initial))]
-            leaves = {"parameter": parameters, "input": inputs, "state": state}
-            values: list[Symbol] = []
-            for kind, *arguments in part.nodes:
-                if kind in leaves:
-                    values.append(leaves[kind][arguments[0]])
-                elif kind == "number":
-                    values.append(self.graph.add(kind, *arguments))
-                elif kind in EXPANSIONS:
-                    values.append(EXPANSIONS[kind](*(values[index] for index in arguments)))
-                else:
-                    values.append(self.graph.apply(kind, *(values[index] for index in arguments)))
-            self._initial += [values[index] for index in part.initial]
-            self._following += [values[index] for index in part.following]
-            self._included[key] = [values[index] for index in part.outputs]
-        return self._included[key]
-
-    def finish(self, outputs: Sequence[Symbol]) -> Recurrence:
-        return Recurrence.of(self.graph, self._initial, self._following, outputs)

@@ -9,24 +9,31 @@ import numpy as np
 from numba import njit
 
 from problearn.fitting.problems import Problems
+from problearn.jit import cached_njit
 
 MAX_ITERATIONS = 150
 #: A start has converged when a step promises less than this share of its loss.
 TOLERANCE = 1e-6
-#: A sum of squares this small is rounding error.
+#: A loss this small is rounding error.
 EXACT = 1e-22
 #: A start is dropped once it is this many of its steps behind a better one.
 PATIENCE = 8
 #: Or once its squared distance from one, times the share of its loss that a step gains, is below
 #: this. Distance alone is not enough: a near start that still falls fast may be in another basin.
 JOINED = 3e-4
+#: The first damping of a start that is near a likelihood's maximum.
+NEAR_DAMPING = 20.0
 
 # The columns of a start's scalar state.
 _DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS = range(5)
 
 
 def descend(
-    problems: Problems, which: np.ndarray, starts: np.ndarray, moving: np.ndarray
+    problems: Problems,
+    which: np.ndarray,
+    starts: np.ndarray,
+    moving: np.ndarray,
+    near: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Improve each start along the moving axes.
 
@@ -35,6 +42,8 @@ def descend(
     which : (starts,)
         Each start's problem, in increasing order.
     starts : (starts, free parameters)
+    near
+        Whether the starts are minima of similar problems, so that the first steps can be bold.
 
     Returns
     -------
@@ -45,6 +54,7 @@ def descend(
     models = np.full((len(which), size + 1, size + 1), np.inf)
     corrections, state = np.zeros((len(which), size, size)), np.zeros((len(which), 5))
     active = np.arange(len(which))
+    state[:, _DAMPING] = NEAR_DAMPING if near else np.inf
     for _ in range(MAX_ITERATIONS):
         found = problems.quadratic_models(which[active], trials[active], moving)
         active = _advance(active, found, positions, trials, moving, models, corrections, state)
@@ -54,7 +64,7 @@ def descend(
     return positions, models
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _advance(
     active: np.ndarray,
     found: np.ndarray,
@@ -77,9 +87,10 @@ def _advance(
         first = state[_STEPS] == 0
         state[_STEPS] += 1
         if first:
+            steepest = 0.0
             for axis in range(1, size + 1):
-                state[_DAMPING] = max(state[_DAMPING], 0.01 * new[axis, axis])
-            state[_DAMPING] = min(state[_DAMPING], 0.1 * new[0, 0])
+                steepest = max(steepest, new[axis, axis])
+            state[_DAMPING] = min(state[_DAMPING], 0.01 * steepest, 0.1 * new[0, 0])
         elif gained > 0:
             state[_USE_CORRECTION] = _learn_curvature(model, new, step, corrections[start], work)
             agreement = gained / state[_PROMISED]
@@ -193,14 +204,16 @@ def _bounded_step(
         for axis in range(size):
             reached = here[axis] + target[axis]
             if not held[axis] and not 0 <= reached <= 1:
-                room = (reached > 1) - here[axis] - step[axis]
+                wall_position = 1.0 if reached > 1 else 0.0
+                room = wall_position - here[axis] - step[axis]
                 if room / (target[axis] - step[axis]) < share:
                     share, wall = room / (target[axis] - step[axis]), axis
         for axis in range(size):
             step[axis] += share * (target[axis] - step[axis])
         if wall < 0:
             break
-        held[wall], step[wall] = 1.0, (target[wall] > 0) - here[wall]
+        wall_position = 1.0 if target[wall] > 0 else 0.0
+        held[wall], step[wall] = 1.0, wall_position - here[wall]
     return _decrease(hessian, gradient, step)
 
 
@@ -222,7 +235,7 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _contenders(
     active: np.ndarray,
     which: np.ndarray,

@@ -21,17 +21,18 @@ def powell(problems: Problems, seed: int) -> np.ndarray:
         inside = np.clip(values, *bounds.T)
         return np.column_stack([each.to_unit(column) for each, column in zip(free, inside.T)])
 
-    def mean_squared_error(values: np.ndarray, which: np.ndarray, reports: int) -> float:
+    def mean_loss(values: np.ndarray, which: np.ndarray, reports: int) -> float:
         return min(problems.losses(which, to_positions(values[None]))[0] / reports, _INVALID)
 
     points = np.random.default_rng(seed).uniform(
         bounds[:, 0], bounds[:, 1], (RANDOM_POINTS, len(free))
     )
-    starts = best_points(problems, to_positions(points), count=1, apart=0.0)[:, 0]
+    no_other_axes = np.empty((problems.objective.counts.shape[1], 0))
+    which, starts = best_points(problems, to_positions(points), no_other_axes, count=1, apart=0.0)
     best = np.full((len(problems), len(free)), np.nan)
-    for index in np.flatnonzero(starts >= 0):
-        reports = problems.objective.counts[problems.training[index], problems.subject[index]].sum()
-        start, arguments = points[starts[index]], (np.array([index]), reports)
-        result = minimize(mean_squared_error, start, arguments, method="Powell", bounds=bounds)
+    for index, position in zip(which, starts):
+        start = np.clip([each.from_unit(at) for each, at in zip(free, position)], *bounds.T)
+        arguments = np.array([index]), max(problems.counts[index], 1)
+        result = minimize(mean_loss, start, arguments, method="Powell", bounds=bounds)
         best[index] = to_positions((result.x if result.fun < _INVALID else start)[None])[0]
     return best

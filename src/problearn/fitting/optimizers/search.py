@@ -1,12 +1,15 @@
 """The default optimiser: a spread of candidates, then local refinement of its best points."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from problearn.data.dataset import spans
 from problearn.fitting.optimizers.levenberg import descend
 from problearn.fitting.optimizers.starts import best_points, candidates_for, spread
 from problearn.fitting.problems import Problems
+from problearn.models.parameter import Parameter
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,36 @@ SMOOTH_EFFORT = (
     Effort(1024, 8),
     Effort(2048, 10, apart=0.6),
 )
+LIKELIHOOD_EFFORT = (
+    Effort(24, 1),
+    Effort(64, 3),
+    Effort(128, 3),
+    Effort(256, 3),
+    Effort(512, 7, 0.6),
+)
+PILOT_SHARE, KEPT = 8, 2
 #: Without gradients the candidates have to do most of the work.
 STEPWISE_EFFORT = Effort(1024, 1)
 PROBE_ROUNDS, PROBE_POINTS = 2, 16
+
+
+class Ends(NamedTuple):
+    """Where starts came to rest, sorted by problem and then by loss.
+
+    Attributes
+    ----------
+    flat : (starts, free parameters) bool
+        The axes along which there is no gradient to follow.
+    """
+
+    which: np.ndarray
+    positions: np.ndarray
+    flat: np.ndarray
+
+    def best(self, count: int = 1) -> "Ends":
+        """Each problem's lowest."""
+        rank = np.arange(len(self.which)) - np.searchsorted(self.which, self.which)
+        return Ends(*(each[rank < count] for each in self))
 
 
 def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
@@ -36,46 +66,82 @@ def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
 
     A quick search refines the best of a few points, and may stop at a local minimum.
     """
-    smooth = np.array([parameter.smooth for parameter in problems.free.values()])
-    effort = SMOOTH_EFFORT[: len(smooth)][-1] if smooth.all() else STEPWISE_EFFORT
+    program = problems.objective.program
+    learners = [each for place, each in problems.free.items() if place < program.belief_parameters]
+    smooth = all(parameter.smooth for parameter in learners)
+    efforts = LIKELIHOOD_EFFORT if program.response else SMOOTH_EFFORT
+    effort = efforts[: max(len(learners), 1)][-1] if smooth else STEPWISE_EFFORT
     if quick:
         effort = Effort(max(effort.points // 16, 16), 1)
-    candidates = candidates_for(list(problems.free.values()), effort.points, seed)
-    chosen = best_points(problems, candidates, effort.starts, effort.apart)
-    best = np.full((len(problems), len(smooth)), np.nan)
-    which, rank = np.nonzero(chosen >= 0)
-    if not len(which):
-        return best
-    which, positions, stepwise = _refined(problems, which, candidates[chosen[which, rank]], smooth)
-    best[which] = positions
+    candidates = candidates_for(learners, effort.points, seed)
+    if program.response:
+        ends = _from_halves(problems, learners, candidates, effort, seed)
+    else:
+        no_response = np.empty((problems.objective.counts.shape[1], 0))
+        starts = best_points(problems, candidates, no_response, effort.starts, effort.apart)
+        ends = refined(problems, *starts)
+    return _polished(problems, ends, effort.points ** (-1 / max(len(learners), 1)), seed)
 
-    if stepwise.any():
-        probed = stepwise.any(axis=1)
-        which, spacing = which[probed], effort.points ** (-1 / len(smooth))
-        positions = _probed(
-            problems, which, positions[probed], 2 * spacing * stepwise[probed], seed
+
+def released(problems: Problems, shared: np.ndarray, seed: int) -> np.ndarray:
+    """The best positions near these, at which each parameter's copies are still equal."""
+    which = np.flatnonzero(~np.isnan(shared).any(axis=1))
+    return _polished(problems, refined(problems, which, shared[which], near=True), 0.1, seed)
+
+
+def _polished(problems: Problems, ends: Ends, spacing: float, seed: int) -> np.ndarray:
+    """Each problem's best end, after a look around it along the learner's flat axes."""
+    best = np.full((len(problems), len(problems.free)), np.nan)
+    which, positions, flat = ends.best()
+    best[which] = positions
+    flat = flat & (np.array(list(problems.free)) < problems.objective.program.belief_parameters)
+    if (probed := flat.any(axis=1)).any():
+        moved = _probed(
+            problems, which[probed], positions[probed], 2 * spacing * flat[probed], seed
         )
-        which, positions, _ = _refined(problems, which, positions, smooth)
+        which, positions, _ = refined(problems, which[probed], moved, near=True)
         best[which] = positions
     return best
 
 
-def _refined(
-    problems: Problems, which: np.ndarray, starts: np.ndarray, smooth: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The problems, the best end of each one's starts, and the axes with no gradient there."""
-    stepwise = np.tile(~smooth, (len(which), 1))
-    if not smooth.any():
-        return which, starts, stepwise
-    positions, models = descend(problems, which, starts, np.flatnonzero(smooth))
+def refined(problems: Problems, which: np.ndarray, starts: np.ndarray, near: bool = False) -> Ends:
+    """Descend from each start along the smooth axes. Starts that are invalid are dropped."""
+    smooth = np.array([parameter.smooth for parameter in problems.free.values()])
+    flat = np.tile(~smooth, (len(which), 1))
+    if not smooth.any() or not len(which):
+        return Ends(which, starts, flat)
+    positions, models = descend(problems, which, starts, np.flatnonzero(smooth), near)
     # A parameter that only sets a threshold shows itself by having no slope at all.
     curvature = np.diagonal(models, axis1=1, axis2=2)[:, 1:]
     if problems.penalty:
         curvature = curvature - np.diagonal(problems.penalty.precision, 0, 1, 2)[which][:, smooth]
-    stepwise[:, smooth] = ~(curvature > 0)
+    flat[:, smooth] = ~(curvature > 0)
     order = np.lexsort((models[:, 0, 0], which))
-    leaders = order[np.unique(which[order], return_index=True)[1]]
-    return which[leaders], positions[leaders], stepwise[leaders]
+    order = order[np.isfinite(models[order, 0, 0])]
+    return Ends(which[order], positions[order], flat[order])
+
+
+def _from_halves(
+    problems: Problems, learners: list[Parameter], candidates: np.ndarray, effort: Effort, seed: int
+) -> Ends:
+    """Search the odd and the even folds, and start each fit from a half that it trains on.
+
+    The learner's candidates can only be judged with the subject's own response parameters, and
+    those cannot come from all the trials without leaking. So each half finds its own.
+    """
+    halves, half_of = problems.halves()
+    typical = [each.typical for each in list(problems.free.values())[len(learners) :]]
+    hands = np.tile(typical, (len(halves), 1))
+    few = candidates_for(learners, max(effort.points // PILOT_SHARE, 8), seed)
+    pilot = refined(halves, *best_points(halves, few, hands, 1, effort.apart))
+    hands[pilot.which] = pilot.positions[:, len(learners) :]
+    which, starts = best_points(halves, candidates, hands, effort.starts, effort.apart)
+    which, starts = np.r_[pilot.which, which], np.vstack([pilot.positions, starts])
+    order = np.argsort(which, kind="stable")
+    ends = refined(halves, which[order], starts[order], near=True).best(KEPT)
+    first, last = (np.searchsorted(ends.which, half_of[1], side) for side in ("left", "right"))
+    starts = ends.positions[spans(first, last - first)]
+    return refined(problems, np.repeat(half_of[0], last - first), starts, near=True)
 
 
 def _probed(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from problearn.fitting.problems import Problems
+from problearn.jit import cached_njit
 from problearn.models.parameter import Parameter
 
 
@@ -24,6 +24,8 @@ def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
 
 def candidates_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.ndarray:
     """Positions to score, with shape (count, parameters)."""
+    if not parameters:
+        return np.empty((1, 0))
     # Optima often lie on a bound, so the outermost points are put there.
     candidates = np.clip(spread(count, len(parameters), seed) * 1.1 - 0.05, 0, 1)
     # The low decades of a log scale tend to fit alike, so every second point favours the top.
@@ -35,31 +37,39 @@ def candidates_for(parameters: Sequence[Parameter], count: int, seed: int) -> np
     return candidates[np.lexsort((candidates[:, 0], np.floor(candidates[:, -1] * 16)))]
 
 
-def best_points(problems: Problems, candidates: np.ndarray, count: int, apart: float) -> np.ndarray:
-    """Each problem's best points, no two closer than `apart`, as indices (problems, count).
+def best_points(
+    problems: Problems, candidates: np.ndarray, rest: np.ndarray, count: int, apart: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each problem's best valid points, no two closer than `apart`: their problems and positions.
 
-    An index is -1 once no valid point is left.
+    Parameters
+    ----------
+    candidates : (points, axes)
+        Positions on the first axes.
+    rest : (subjects, axes)
+        Each subject's position on the others.
     """
-    subjects, size = problems.objective.counts.shape[1], len(candidates)
-    errors = problems.objective.errors(
-        np.repeat(np.arange(subjects), size),
-        problems.values(candidates),
-        np.tile(np.arange(size), subjects),
+    subjects, size = len(rest), len(candidates)
+    positions = np.hstack([np.tile(candidates, (subjects, 1)), np.repeat(rest, size, axis=0)])
+    errors = problems.objective.losses(
+        np.repeat(np.arange(subjects), size), problems.values(positions)
     ).reshape(-1, subjects, size)
+    positions = positions.reshape(subjects, size, -1)
     chosen = np.empty((len(problems), count), np.int64)
     axes = np.ascontiguousarray(candidates.T)
     for subject in range(subjects):
         which = np.flatnonzero(problems.subject == subject)
         losses = np.zeros((len(which), size))
         if problems.penalty:
-            pairs = np.repeat(which, size), np.tile(candidates, (len(which), 1))
+            pairs = np.repeat(which, size), np.tile(positions[subject], (len(which), 1))
             losses += problems.penalties(*pairs)[0].reshape(losses.shape)
         own = np.ascontiguousarray(errors[:, subject])
         chosen[which] = _choose(own, problems.training[which], losses, axes, count, apart)
-    return chosen
+    which, rank = np.nonzero(chosen >= 0)
+    return which, positions[problems.subject[which], chosen[which, rank]]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _choose(
     errors: np.ndarray,
     training: np.ndarray,
