@@ -12,7 +12,7 @@ import problearn
 
 REFERENCE = Path(__file__).parent / "reference"
 COMMAND = [sys.executable, "-m", "problearn"]
-TABLES = ("scores", "parameters", "leaderboard")
+TABLES = ("scores", "parameters", "leaderboard", "likelihood", "likelihood_parameters", "learners")
 
 AVERAGER = """
     from problearn import Model, Parameter
@@ -67,6 +67,7 @@ def cohort(model="delta_rule", subjects=4, sessions=4, trials=50, noise=0.05, se
 
 def run(frame, models, out="run", **options):
     options.setdefault("table", problearn.TableOptions(timing="after"))
+    options.setdefault("score", "mse")
     options.setdefault("progress", Recorder())
     return problearn.run(frame, models, out=out, **options)
 
@@ -78,7 +79,9 @@ def command(*arguments, **options):
 
 
 def table_bytes(folder):
-    return [(Path(folder) / f"{name}.csv").read_bytes() for name in TABLES]
+    paths = [Path(folder) / f"{name}.csv" for name in TABLES]
+    assert any(path.exists() for path in paths)
+    return [path.exists() and path.read_bytes() for path in paths]
 
 
 def assert_same_rows(first, second):

@@ -254,7 +254,7 @@ ARGUMENTS = [
 @pytest.fixture
 def uninterrupted():
     cohort(subjects=16).to_csv("data.csv", index=False)
-    run("data.csv", [model_file(FILTERED, "slow.py"), "hmm"], "whole", jobs=1)
+    run("data.csv", [model_file(FILTERED, "slow.py"), "hmm"], "whole", jobs=1, score="both")
     return table_bytes("whole")
 
 
@@ -270,7 +270,7 @@ def test_an_interrupted_run_resumes_to_the_same_tables(uninterrupted, name):
     assert process.returncode != 0 and not list(Path("run").glob("*.csv"))
     with pytest.raises(InputError, match="did not finish"):
         problearn.load_run("run")
-    assert 0 < fitted("data.csv", "slow.py,hmm") <= 24
+    assert 0 < fitted("data.csv", "slow.py,hmm", score="both") <= 48
     assert table_bytes("run") == uninterrupted
 
 
@@ -283,7 +283,7 @@ def test_a_full_disk_is_explained_and_the_run_resumes(uninterrupted):
 
     stopped = command(*ARGUMENTS, "--out", "run", preexec_fn=limit_files)
     assert stopped.returncode == 2 and "disk has room" in stopped.stderr
-    assert 0 < fitted("data.csv", "slow.py,hmm") < 32
+    assert 0 < fitted("data.csv", "slow.py,hmm", score="both") < 64
     assert table_bytes("run") == uninterrupted
 
 
@@ -302,7 +302,7 @@ def test_a_run_opens_whole_without_its_data_or_its_models_code():
     assert_same_rows(loaded.parameters, made.parameters)
     assert problearn.predict_from(loaded)["model_estimate"].between(0, 1).all()
     summary = json.loads(Path("moved/run.json").read_text())
-    assert (summary["format_version"], summary["settings"]["seed"]) == (1, 0)
+    assert (summary["format_version"], summary["settings"]["seed"]) == (2, 0)
 
 
 def test_regressors_of_a_whole_session_model_need_its_unchanged_file():

@@ -17,11 +17,26 @@ def run(
     data: Annotated[
         list[str] | None,
         Argument(
-            help="Datasets by name, simulated, files or folders. [default: the paper's three]"
+            help="Datasets by name, all, simulated, files or folders. [default: the paper's three]"
         ),
     ] = None,
     *,
     models: options.Models = None,
+    score: Annotated[
+        str | None,
+        options.text(
+            "both|likelihood|mse",
+            "What models are fitted and ranked by. [default: both]",
+            heading=options.FITTING,
+        ),
+    ] = None,
+    response: options.Response = None,
+    vary: Annotated[
+        str | None,
+        options.text(
+            "PARAMETER,..", "Give these a value for each condition.", heading=options.FITTING
+        ),
+    ] = None,
     protocol: options.Protocol = "standard",
     out: options.Out = None,
     seed: options.Seed = 0,
@@ -61,6 +76,9 @@ def run(
         result = problearn.run(
             data or problearn.PAPER_DATASETS,
             "paper" if models is None else models,
+            score=score,
+            response=response,
+            vary=vary or (),
             protocol=protocol,
             out=out,
             seed=seed,

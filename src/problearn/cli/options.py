@@ -27,6 +27,14 @@ Models = Annotated[
         "Models by name or file, with stages as in hmm+llo+lag; or all. [default: the paper's ten]",
     ),
 ]
+Response = Annotated[
+    str | None,
+    text(
+        "NAME|FILE.py",
+        "How beliefs become responses. [default: step, or softmax for choices]",
+        heading=FITTING,
+    ),
+]
 Protocol = Annotated[
     str,
     Option(

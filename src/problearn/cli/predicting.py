@@ -28,6 +28,9 @@ def predict(
     held_out: Annotated[
         bool, Option("--held-out", help="With --from, use the fit that held out each trial.")
     ] = False,
+    score: Annotated[
+        str | None, options.text("mse|likelihood", "With --from, whose fits. [default: mse]")
+    ] = None,
     protocol: options.Protocol = "standard",
     data_dir: options.DataDir = None,
     overrides: options.Overrides,
@@ -39,11 +42,11 @@ def predict(
         if data or parameters or (protocol, overrides, table) != defaults:
             raise InputError(
                 "--from takes the data, parameters and settings from the run. "
-                "Give MODEL and --held-out at most."
+                "Give MODEL, --score and --held-out at most."
             )
-        write_rows(problearn.predict_in_parts(source, model, held_out=held_out))
+        write_rows(problearn.predict_in_parts(source, model, score=score, held_out=held_out))
         return
-    if not model or not data or held_out:
+    if not model or not data or held_out or score:
         raise InputError("Give MODEL DATA --param NAME=VALUE, or a finished run with --from RUN.")
     values = options.assignments("--param", parameters, options.number)
     with TerminalProgress() as progress:

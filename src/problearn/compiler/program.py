@@ -16,6 +16,7 @@ from problearn.compiler.response_step import ResponseStep
 from problearn.compiler.trajectories import planned, sampling_kernel, trajectory_kernel
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task
+from problearn.errors import InputError
 from problearn.models.chain import Link
 from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
@@ -120,6 +121,13 @@ class Program:
     def varying(self, variation: Variation | None) -> "Program":
         """The program with this variation in place of its own."""
         declared = self.declared_parameters
+        written = list(declared)[: sum(len(link.parameters) for link in self.written)]
+        if variation and variation.conditions_meet and {*written} & {*variation.varied}:
+            raise InputError(
+                f"{self.name} is not compiled, so its parameters cannot change within a session, "
+                "as the conditions do. Leave it out, or vary only other models' parameters, as in "
+                "--vary delta_rule.learning_rate."
+            )
         own = self.inputs[:-1] if self.variation else self.inputs
         return replace(
             self,
@@ -132,7 +140,8 @@ class Program:
     def arithmetic(self) -> str:
         """The same for any two programs whose kernels are the same."""
         written = [(len(each.parameters), len(each.inputs), each.latents) for each in self.written]
-        steps = [*self.compiled, *filter(None, [self.response])]
+        steps: list[Step | ResponseStep] = [*self.compiled]
+        steps += [self.response] if self.response else []
         shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in steps]
         first = self.response and self.response.kind, self._first_belief
         return repr((written, shapes, first, len(self.parameters), self.variation))

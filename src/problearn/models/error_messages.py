@@ -42,3 +42,8 @@ def explain(error: BaseException) -> str:
     frame = own[-1]
     source = f": {frame.line}" if frame.line else ""
     return f"{cause} ({Path(frame.filename).name}, line {frame.lineno}{source})"
+
+
+def is_users(filename: str) -> bool:
+    """Whether a source file is neither problearn's nor a library's."""
+    return not filename.startswith(_OURS) and not is_library(filename)

@@ -8,6 +8,14 @@ from pathlib import Path
 from problearn.errors import InputError, ModelError
 from problearn.models.error_messages import explain, is_library, location
 
+#: The file behind each module that `run_file` has made, since those do not stay imported.
+_FILES: dict[str, str] = {}
+
+
+def file_of(declaration: type) -> str | None:
+    """The model file that declares this class, if one does."""
+    return _FILES.get(declaration.__module__)
+
 
 def run_file(path: Path) -> types.ModuleType:
     """Run the file as a module that may import its neighbours.
@@ -18,7 +26,7 @@ def run_file(path: Path) -> types.ModuleType:
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Check the path.")
     module = types.ModuleType(f"model_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = str(path)
+    module.__file__ = _FILES[module.__name__] = str(path)
     imported, dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.modules[module.__name__], sys.dont_write_bytecode = module, True
     searched = list(sys.path)

@@ -13,11 +13,12 @@ from problearn.models.catalog import PAPER_MODELS, resolve
 from problearn.models.protocol import PROTOCOLS, Protocol
 from problearn.paper.replay import replay
 from problearn.progress import Progress
-from problearn.runs.contestants import Entry, contestants
+from problearn.runs.extending import entered
+from problearn.runs.lineup import Lineup
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort, ideal_observer
 from problearn.runs.storage.folder import default_folder
-from problearn.runs.studies import study
+from problearn.runs.workspace import workspace
 
 PUBLISHED_FITS = "published fits"
 REFITS = {
@@ -83,18 +84,20 @@ def audit_fits(
         errors[name, PUBLISHED_FITS] = mean_over_folds(rows, "paper_mse")
         for step, protocol in REFITS.items():
             chosen = original if protocol.timing else shifted
-            ready = contestants(resolve("paper", protocol), chosen.dataset, progress)
-            entries[name, step] = [Entry.of(each, chosen, settings) for each in ready]
+            lineup = Lineup("paper", protocol, score="mse", progress=progress)
+            lineup.settle([chosen.dataset])
+            entries[name, step] = [entry for _, entry in entered(lineup, chosen, settings)]
 
     folder = Path(out or default_folder(["reproduce"], seed)).expanduser().resolve()
     files = [f"{name}.csv" for name in TABLES]
-    with study(
-        "reproduce", folder, files, {"seed": seed}, settings, jobs, None, progress
-    ) as opened:
-        fits = iter(opened.fit([entry for own in entries.values() for entry in own]))
-    for key, own in entries.items():
-        columns = {entry.program.name: [fit.cv_mse for fit in next(fits)] for entry in own}
-        errors[key] = pd.DataFrame(columns, own[0].cohort.dataset.subjects)
+    manifest = {"kind": "reproduce", "options": {"seed": seed}}
+    with workspace(folder, files, manifest, settings, jobs, None, progress) as opened:
+        opened.fit([entry for own in entries.values() for entry in own])
+        for key, own in entries.items():
+            columns = {
+                each.program.name: [fit.cv_loss for fit in opened.fits(each)] for each in own
+            }
+            errors[key] = pd.DataFrame(columns, own[0].cohort.dataset.subjects)
     return AuditFits(
         folder,
         replayed,

@@ -4,15 +4,15 @@ import hashlib
 import json
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from problearn.compiler.fairness import refuse_if_unfair
-from problearn.compiler.fingerprint import fingerprint
+from problearn.compiler.fingerprint import fingerprint, outline
 from problearn.compiler.inspection.code_reader import NoFingerprint
-from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset
-from problearn.models.chain import Chain
+from problearn.fitting.inputs import check_inputs
+from problearn.fitting.parts import check_folds
 from problearn.progress import Progress
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
@@ -54,38 +54,54 @@ class Contestant:
             )
         return cls(program, code, tuple(notes))
 
-
-def contestants(chains: Sequence[Chain], dataset: Dataset, progress: Progress) -> list[Contestant]:
-    """The chains, compiled for the dataset's task."""
-    found = []
-    for done, chain in enumerate(chains):
-        progress.update("Compiling", done, len(chains))
-        found.append(Contestant.admit(prepare(chain, dataset.task), dataset, progress))
-    progress.update("Compiling", len(chains), len(chains))
-    return found
+    def extended(self, program: Program) -> "Contestant":
+        """The same learner and stages in a program that adds a response, or conditions."""
+        if program is self.program:
+            return self
+        return replace(
+            self, program=program, code=self.code and _hashed(self.code, outline(program))
+        )
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A contestant and a cohort, with the keys that their fits are stored under."""
+    """A contestant and a cohort, with the keys that their fits are stored under.
+
+    Attributes
+    ----------
+    data_key
+        A hash of what the fits depend on that the subjects' digests leave out.
+    """
 
     contestant: Contestant
     cohort: Cohort
+    data_key: str | None
     unpooled_key: str
     key: str
 
     @classmethod
     def of(cls, contestant: Contestant, cohort: Cohort, settings: Settings) -> "Entry":
+        """Refuses data that the program cannot be fitted to."""
+        program = contestant.program
+        check_inputs(program, cohort.dataset)
+        check_folds(program, cohort.dataset, cohort.folds)
+        data = data_key(cohort, [each.column for each in program.inputs], bool(program.response))
         # Without a fingerprint the key is new each time, so nothing is ever found under it.
-        key = unpooled = _hashed(contestant.code or uuid.uuid4().hex, asdict(settings), __version__)
-        free = any(each.free for each in contestant.program.parameters.values())
-        if settings.pooling == "group" and free:
+        code = contestant.code or uuid.uuid4().hex
+        key = unpooled = _hashed(code, data, asdict(settings), __version__)
+        if settings.pooling == "group" and any(each.free for each in program.parameters.values()):
             key = _hashed(unpooled, cohort.digest)
-        return cls(contestant, cohort, unpooled, key)
+        return cls(contestant, cohort, data, unpooled, key)
 
     @property
     def program(self) -> Program:
         return self.contestant.program
+
+
+def data_key(cohort: Cohort, columns: Sequence[str], by_likelihood: bool) -> str | None:
+    """See `Entry`. None if the cohort lacks one of the columns."""
+    scale = asdict(cohort.dataset.response_scale) if by_likelihood else None
+    return (read := cohort.hash_of(columns)) and _hashed(read, scale)
 
 
 def _hashed(*parts: object) -> str:

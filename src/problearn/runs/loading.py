@@ -9,12 +9,16 @@ import pandas as pd
 
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
-from problearn.fitting.subject_fit import HALVES, SubjectFit
-from problearn.runs.results import Run
+from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED
+from problearn.runs.ranking import score_named
+from problearn.runs.results import Run, empty_table
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import stored_array, stored_dataset
-from problearn.runs.storage.model_records import model_info
+from problearn.runs.storage.model_records import model_info, section
 from problearn.runs.storage.store import Store, open_store
+from problearn.runs.storage.tables import Tables, model_tables
+
+_LIKELIHOOD_TABLES = ("likelihood", "likelihood_parameters", "likelihood_halves")
 
 
 def load_run(folder: str | Path) -> Run:
@@ -52,13 +56,31 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
             name: at_hand.get(name) or stored_dataset(store, name, record)
             for name, record in records.items()
         }
-        tables = [
-            _tables(store, name, record["subjects"], model, entry)
+
+        def tables(role: str, key: str = "key") -> list[Tables]:
+            return [
+                model_tables(store, datasets[name], [*record["subjects"].values()], *item, key)
+                for name, record in records.items()
+                for item in section(record, role).items()
+            ]
+
+        scores, parameters, halves = _joined(tables(MSE), "scores", "parameters", "halves")
+        by_likelihood = _joined(tables(LIKELIHOOD), *_LIKELIHOOD_TABLES)
+        unpooled = by_likelihood[1]
+        if manifest["settings"]["pooling"] != "none":
+            unpooled = _joined(tables(LIKELIHOOD, "unpooled_key"), *_LIKELIHOOD_TABLES)[1]
+        shared = _joined(tables(SHARED), *_LIKELIHOOD_TABLES)[0]
+    infos = {
+        role: {
+            name: {model: model_info(model, each) for model, each in section(record, role).items()}
             for name, record in records.items()
-            for model, entry in record["models"].items()
-        ]
-    scores, parameters, halves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables))
-    entries = {name: each for record in records.values() for name, each in record["models"].items()}
+        }
+        for role in (MSE, LIKELIHOOD)
+    }
+    models = {
+        role: {name: info for own in on.values() for name, info in own.items()}
+        for role, on in infos.items()
+    }
 
     def record_of(dataset: str) -> Mapping[str, Any]:
         if dataset not in records:
@@ -69,15 +91,15 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
         with open_store(folder) as store:
             return stored_array(store, list(record_of(dataset)["subjects"].values()), name)
 
-    def predictions(dataset: str, model: str) -> np.ndarray:
-        record = record_of(dataset)
-        if model not in record["models"]:
-            raise InputError(f"{model!r} was not fitted to {dataset}. See the run's leaderboard.")
+    def predictions(dataset: str, model: str, score: str = MSE) -> np.ndarray:
+        record, _ = record_of(dataset), score_named(score)
+        if not (entry := section(record, score).get(model)):
+            raise InputError(f"{model!r} was not fitted to {dataset} by {score}. See the tables.")
         offsets = datasets[dataset].subject_trial_offsets
         found = np.full(offsets[-1], np.nan, np.float32)
         with open_store(folder) as store:
             for index, digest in enumerate(record["subjects"].values()):
-                if fit := store.fit(record["models"][model]["key"], digest):
+                if fit := store.fit(entry["key"], digest):
                     found[offsets[index] : offsets[index + 1]] = fit.predictions
         return found
 
@@ -90,66 +112,45 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
         version=manifest["package_version"],
         settings=Settings(**manifest["settings"]),
         datasets=datasets,
-        models={name: model_info(name, entry) for name, entry in entries.items()},
+        models=models[MSE],
         scores=scores,
         parameters=parameters,
         halves=halves,
-        notes=tuple(_notes(records, scores)),
+        notes=tuple(_notes(records, {MSE: scores, LIKELIHOOD: by_likelihood[0]})),
         predictions=predictions,
         folds=lambda dataset: per_trial(dataset, "folds"),
         ideal_observer=ideal_observer,
+        likelihood_models=models[LIKELIHOOD],
+        likelihood=by_likelihood[0],
+        likelihood_parameters=by_likelihood[1],
+        likelihood_halves=by_likelihood[2],
+        unpooled_likelihood_parameters=unpooled[unpooled["fold"] == 0].reset_index(drop=True),
+        shared_likelihood=shared,
+        inert={
+            (role, name, model): tuple(entry.get("inert", ()))
+            for role in infos
+            for name, record in records.items()
+            for model, entry in section(record, role).items()
+        },
     )
 
 
-def _notes(records: Mapping[str, Any], scores: pd.DataFrame) -> list[str]:
-    notes = []
-    fitted = scores[scores["fold"] == 1].groupby(["dataset", "model"]).size()
-    for name, record in records.items():
-        notes += record["fold_notes"]
-        for model, entry in record["models"].items():
-            notes += entry["notes"]
-            if missing := len(record["subjects"]) - fitted[name, model]:
-                notes.append(
-                    f"{model} was not fitted to {missing} subjects that were added to {name} "
-                    "later, so they are left out of the ranking. Name it in --models to fit them."
-                )
+def _joined(tables: Sequence[Tables], *names: str) -> list[pd.DataFrame]:
+    if not tables:
+        return list(map(empty_table, names))
+    return [pd.concat(parts, ignore_index=True) for parts in zip(*tables)]
+
+
+def _notes(records: Mapping[str, Any], folds: Mapping[str, pd.DataFrame]) -> list[str]:
+    notes = [note for record in records.values() for note in record["fold_notes"]]
+    for role, rows in folds.items():
+        fitted = rows[rows["fold"] == 1].groupby(["dataset", "model"]).size()
+        for name, record in records.items():
+            for model, entry in section(record, role).items():
+                notes += entry["notes"]
+                if missing := len(record["subjects"]) - fitted[name, model]:
+                    notes.append(
+                        f"{model} was not fitted to {missing} subjects that were added to {name} "
+                        "later. Name it in --models to fit them."
+                    )
     return list(dict.fromkeys(notes))
-
-
-def _tables(
-    store: Store, dataset: str, subjects: Mapping[str, str], model: str, entry: Mapping[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """One model's rows of the scores, the parameters and the halves."""
-    found = {label: store.fit(entry["key"], digest, False) for label, digest in subjects.items()}
-    labels = pd.Index([label for label, fit in found.items() if fit], dtype="str")
-    fits: Sequence[SubjectFit] = [fit for fit in found.values() if fit]
-    folds = np.array([len(fit.test_mse) for fit in fits])
-    names = pd.Index(list(entry["parameters"]), dtype="str")
-
-    def frame(counts: np.ndarray, **columns: Any) -> pd.DataFrame:
-        named = {"dataset": dataset, "model": model}
-        same = {key: pd.Index([name]).repeat(counts.sum()) for key, name in named.items()}
-        return pd.DataFrame({**same, "subject": labels.repeat(counts), **columns}, copy=False)
-
-    def parameters(column: str, first: int, rows: list[np.ndarray]) -> pd.DataFrame:
-        numbers = np.concatenate([np.arange(first, first + len(each)) for each in rows])
-        return frame(
-            np.array([each.size for each in rows]),
-            **{column: np.repeat(numbers, len(names))},
-            parameter=names.take(np.tile(np.arange(len(names)), len(numbers))),
-            value=np.concatenate(rows).ravel(),
-        )
-
-    scores = frame(
-        folds,
-        fold=np.concatenate([np.arange(1, count + 1) for count in folds]),
-        train_mse=np.concatenate([fit.train_mse[1 : -len(HALVES)] for fit in fits]),
-        test_mse=np.concatenate([fit.test_mse for fit in fits]),
-        n_test=np.concatenate([fit.n_test for fit in fits]),
-        status=[status for fit in fits for status in fit.statuses],
-    )
-    return (
-        scores,
-        parameters("fold", 0, [fit.parameters[: -len(HALVES)] for fit in fits]),
-        parameters("half", HALVES[0], [fit.parameters[-len(HALVES) :] for fit in fits]),
-    )

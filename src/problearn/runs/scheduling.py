@@ -1,6 +1,7 @@
 """Fitting what a store lacks, and saving each batch as it finishes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -64,14 +65,15 @@ def _units(
     store: Store, settings: Settings, for_report: bool, entry: Entry, key: str, subjects: list[int]
 ) -> Iterator[tuple[tuple[str, list[str]], Unit]]:
     program, cohort = entry.program, entry.cohort
-    dataset, priors = cohort.dataset, None
+    dataset, priors, scale = cohort.dataset, None, cohort.dataset.response_scale
     if key != entry.unpooled_key:
         priors = pooling.priors(program, dataset, stored_fits(store, entry.unpooled_key, entry))
     offsets = dataset.subject_trial_offsets
     for batch in batches(program, settings.optimizer, dataset, cohort.folds, subjects):
         unit = Unit(
             program,
-            dataset.select(batch),
+            # A few subjects' ratings might suggest another scale than everyone's do.
+            replace(dataset.select(batch), scale=scale),
             cohort.folds[spans(offsets[batch], np.diff(offsets)[batch])],
             settings.seed,
             settings.optimizer,

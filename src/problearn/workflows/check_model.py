@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.compiler.fairness import first_difference, irreproducible, look_ahead
+from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import LONG_PROBE, prepare, probe_outcomes, probe_values
 from problearn.compiler.program import Program
 from problearn.data.tasks import TASKS, simulate_task
@@ -84,7 +85,7 @@ def _findings(program: Program) -> Iterator[tuple[str, str, str]]:
     for name, found in (
         ("no look-ahead", look_ahead(program, outcomes)),
         ("estimates from 0 to 1", _out_of_range(program)),
-        ("parameters are used", _unused(program, outcomes)),
+        ("parameters are used", _unused(program)),
         ("latent variables' timing", _mistimed(program, outcomes)),
     ):
         yield name, FAIL if found else PASS, found
@@ -129,14 +130,8 @@ def _out_of_range(program: Program) -> str:
     return ""
 
 
-def _unused(program: Program, outcomes: np.ndarray) -> str:
-    values, unused = probe_values(program.parameters, 8), []
-    original = program.session(outcomes, values)
-    for index, (name, parameter) in enumerate(program.parameters.items()):
-        changed = values.copy()
-        changed[index] = parameter.from_unit((parameter.to_unit(values[index]) + 0.5) % 1)
-        if parameter.free and not first_difference(original, program.session(outcomes, changed)):
-            unused.append(name)
+def _unused(program: Program) -> str:
+    unused = inert_parameters(program)
     return f"changing {', '.join(unused)} changes no estimate" if unused else ""
 
 

@@ -22,7 +22,7 @@ from problearn.runs.results import Run
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
 from problearn.runs.storage.folder import default_folder
-from problearn.runs.studies import Study, study
+from problearn.runs.workspace import Workspace, workspace
 from problearn.text import defused, write_csv
 from problearn.workflows.recovery_plan import Plan
 from problearn.workflows.simulate import ReportNoise, respond
@@ -151,8 +151,14 @@ def recover(
     limits.check_limit(most_trials, limits.MAX_TRIALS, "trials at one size", "The recovery study")
     ready = [Contestant.admit(program, probe, progress) for program in plan.programs]
 
-    with study(
-        "recover", folder, (SCORES, PARAMETERS), options, settings, jobs, scheduler, progress
+    with workspace(
+        folder,
+        (SCORES, PARAMETERS),
+        {"kind": "recover", "options": options},
+        settings,
+        jobs,
+        scheduler,
+        progress,
     ) as opened:
         _refuse_to_shrink(folder, names, subjects, designs, parameters_only)
         tables = [
@@ -222,7 +228,7 @@ def _simulated(
 
 
 def _contest(
-    opened: Study,
+    opened: Workspace,
     plan: Plan,
     rivals: Sequence[Contestant],
     trials: Dataset,
@@ -235,10 +241,13 @@ def _contest(
         for rival in rivals
     ]
     size, scores, parameters = trials.typical_size, [], []
-    for (simulated, entry), fits in zip(pairs, opened.fit([entry for _, entry in pairs])):
+    opened.fit([entry for _, entry in pairs])
+    for simulated, entry in pairs:
         program, subjects = entry.program, simulated.cohort.dataset.subjects
-        for subject, (generator, truth), fit in zip(subjects, simulated.generating, fits):
-            scores.append((*size, generator, subject, program.name, fit.cv_mse))
+        for subject, (generator, truth), fit in zip(
+            subjects, simulated.generating, opened.fits(entry)
+        ):
+            scores.append((*size, generator, subject, program.name, fit.cv_loss))
             if generator == program.name:
                 parameters += [
                     (*size, generator, subject, name, *values)

@@ -56,7 +56,7 @@ class Plan:
                 f"The models were fitted for probabilities from {real.task.low} to "
                 f"{real.task.high}. Give a task with that range, or leave out --from."
             )
-        programs = fitted_programs(run, dataset, models)
+        programs = [each.program for each in fitted_programs(run, dataset, models, "mse")]
         ranges = {program.name: _fitted_ranges(run, dataset, program) for program in programs}
         return cls(programs, ranges, _fitted_noise(run, dataset), design, real)
 

@@ -12,15 +12,19 @@ import numpy as np
 
 from problearn.compiler.preparation import prepare
 from problearn.data.dataset import Dataset, Task, joined, offsets_of
+from problearn.data.labels import Column, concatenated
+from problearn.data.scale import Scale
 from problearn.errors import InputError
 from problearn.fitting.folds import assign_folds
 from problearn.models.catalog import resolve_one
-from problearn.runs.storage.store import SUBJECT_ARRAYS, Store, encoded
+from problearn.runs.storage.store import SUBJECT_ARRAYS, Store, encoded, encoded_column
 from problearn.text import listing
 
 _GIVEN_ARRAYS = {name: SUBJECT_ARRAYS[name] for name in list(SUBJECT_ARRAYS)[:5]}
 _TRIAL_FIELDS = {"trial": np.int64, "outcome": float, "estimate": float, "true_probability": float}
 _IDEAL_BATCH = 256
+#: The further columns that every model's fit depends on, and that a subject's digest covers.
+DEFINING_COLUMNS = ("choice", "cue", "condition")
 
 
 @dataclass(frozen=True)
@@ -47,19 +51,45 @@ class Cohort:
 
     @cached_property
     def digests(self) -> list[str]:
-        """A hash of everything about each subject."""
+        """A hash of each subject's labels, trials and responses."""
         task, digests = json.dumps(_task_record(self.dataset.task)), []
         for index in range(len(self.dataset.subjects)):
             labels, arrays = self._subject(index)
             digest = hashlib.sha256((task + labels).encode())
             for blob in encoded(arrays, _GIVEN_ARRAYS):
                 digest.update(blob)
+            for name in filter(self.dataset.columns.__contains__, DEFINING_COLUMNS):
+                names, blob = encoded_column(self._column(name, index))
+                digest.update(f"{name}{names}".encode() + blob)
             digests.append(digest.hexdigest())
         return digests
 
     @property
     def digest(self) -> str:
         return hashlib.sha256("".join(self.digests).encode()).hexdigest()
+
+    @cached_property
+    def _trial_offsets(self) -> np.ndarray:
+        return self.dataset.subject_trial_offsets
+
+    def _column(self, name: str, subject: int) -> Column:
+        return self.dataset.columns[name][slice(*self._trial_offsets[subject : subject + 2])]
+
+    def columns(self) -> Iterator[tuple[str, str, str, Column]]:
+        """The further columns for the store, a subject at a time."""
+        for name in self.dataset.columns:
+            for index, digest in enumerate(self.digests):
+                yield self.dataset.name, digest, name, self._column(name, index)
+
+    def hash_of(self, columns: Iterable[str]) -> str | None:
+        """A hash of those of these columns that the digests leave out; None if one is lacking."""
+        digest = hashlib.sha256()
+        for name in sorted({*columns} - {"trial", *DEFINING_COLUMNS}):
+            if name not in self.dataset.columns:
+                return None
+            names, blob = encoded_column(self.dataset.columns[name])
+            digest.update(f"{name}{names}".encode() + blob)
+        return digest.hexdigest()
 
     def _subject(self, index: int) -> tuple[str, dict[str, np.ndarray]]:
         data = self.dataset
@@ -89,6 +119,9 @@ class Cohort:
             "simulated": data.simulated,
             "notes": list(data.notes),
             "fold_notes": self._folds_and_notes[1],
+            "columns": list(data.columns),
+            "covariates": list(data.covariates),
+            "scale": data.scale and asdict(data.scale),
             "subjects": dict(zip(data.subjects, self.digests)),
         } | ({"waves": self.waves} if self.waves else {})
 
@@ -125,7 +158,7 @@ class Cohort:
             )
         absent = {label: digest for label, digest in stored.items() if label not in given}
         if not absent:
-            return self
+            return self._with_stored_columns(store, record) if given == stored else self
         waves = record.get("waves") or {record["sha256"]: _wave(stored, record["timing"])}
         if stored.keys() & given.keys() and self.digest not in waves:
             raise InputError(
@@ -141,8 +174,24 @@ class Cohort:
                     f"Of the new and the stored subjects of {data.name}, only some have a "
                     f"{column} column. {remedy}"
                 )
+        for name in (*DEFINING_COLUMNS, *data.columns):
+            if type(earlier.columns.get(name)) is not type(data.columns.get(name)):
+                raise InputError(
+                    f"The new and the stored subjects of {data.name} differ in their column "
+                    f"{name}. Give one table with all of them, or use another --out folder."
+                )
         whole = replace(joined([earlier, data]), timing=" ".join(waves.values()))
         return replace(self, dataset=whole, waves=waves)
+
+    def _with_stored_columns(self, store: Store, record: Mapping[str, Any]) -> "Cohort":
+        """Models that are not named now may read columns that were not asked for now."""
+        data = self.dataset
+        lacking = [name for name in record.get("columns", ()) if name not in data.columns]
+        if not lacking:
+            return self
+        columns = {**data.columns, **_stored_columns(store, data.name, self.digests, lacking)}
+        covariates = data.covariates or tuple(record["covariates"])
+        return replace(self, dataset=replace(data, columns=columns, covariates=covariates))
 
 
 def _wave(subjects: Iterable[str], timing: str) -> str:
@@ -169,6 +218,15 @@ def stored_array(store: Store, digests: Sequence[str], name: str) -> np.ndarray:
     return np.concatenate([store.subject_array(digest, name) for digest in digests])
 
 
+def _stored_columns(
+    store: Store, dataset: str, digests: Sequence[str], names: Iterable[str]
+) -> dict[str, Column]:
+    return {
+        name: concatenated([store.subject_column(dataset, digest, name) for digest in digests])
+        for name in names
+    }
+
+
 def stored_dataset(store: Store, name: str, record: Mapping[str, Any]) -> Dataset:
     """The dataset that an entry of the manifest describes."""
     digests = list(record["subjects"].values())
@@ -193,4 +251,7 @@ def stored_dataset(store: Store, name: str, record: Mapping[str, Any]) -> Datase
         citation=record["citation"],
         simulated=record["simulated"],
         notes=tuple(record["notes"]),
+        columns=_stored_columns(store, name, digests, record.get("columns", ())),
+        covariates=tuple(record.get("covariates", ())),
+        scale=Scale(**record["scale"]) if record.get("scale") else None,
     )

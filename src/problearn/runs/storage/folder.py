@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import pandas as pd
 
 from problearn.errors import InputError
 from problearn.files import UNFINISHED_PREFIX, replacing
 from problearn.runs.results import Run
+from problearn.runs.storage.model_records import SECTIONS, model_info, section
 from problearn.runs.storage.store import DATABASE, FORMAT_VERSION
 from problearn.text import file_stem, write_csv
 
 RUNS = Path("problearn-runs")
-TABLES = ("scores", "parameters", "leaderboard")
+#: The tables of each score.
+TABLES = {
+    "mse": ("scores", "parameters", "leaderboard"),
+    "likelihood": ("likelihood", "likelihood_parameters", "learners"),
+}
 SUMMARY, REPORT_MANIFEST = "run.json", "report-files.json"
-RUN_FILES = (SUMMARY, *(f"{name}.csv" for name in TABLES))
+RUN_FILES = (SUMMARY, *(f"{name}.csv" for names in TABLES.values() for name in names))
 
 
 def default_folder(words: Sequence[str], identity: object) -> Path:
@@ -55,18 +61,43 @@ def claimed(folder: Path, files: Sequence[str]) -> Iterator[None]:
         lock.release()
 
 
+def refuse_strangers(folder: Path, manifest: Mapping[str, Any]) -> None:
+    """A table of a score that the run does not have yet is someone else's file."""
+    records = manifest["datasets"].values()
+    for score, names in TABLES.items():
+        theirs = [f"{name}.csv" for name in names if (folder / f"{name}.csv").exists()]
+        if theirs and not any(section(record, score) for record in records):
+            raise InputError(
+                f"{folder} has a {theirs[0]} that this run did not write, and would overwrite. "
+                "Move it, or use another --out folder."
+            )
+
+
+def _as_written(table: pd.DataFrame) -> pd.DataFrame:
+    """R, pandas and spreadsheets all read TRUE and FALSE as such."""
+    truths = table.select_dtypes(bool)
+    return table.assign(
+        **{name: truths[name].map({True: "TRUE", False: "FALSE"}) for name in truths}
+    )
+
+
 def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
     """Write the files that are for people and other programs. Nothing reads them back."""
-    for name in TABLES:
-        write_csv(getattr(run, name), run.folder / f"{name}.csv")
-    shown = ("sha256", "parameters", "overrides")
+    for score, names in TABLES.items():
+        for name in names:
+            if score in run.scored_by:
+                write_csv(_as_written(getattr(run, name)), run.folder / f"{name}.csv")
+            else:
+                (run.folder / f"{name}.csv").unlink(missing_ok=True)
     datasets = {
         name: {
             **record,
             "subjects": len(record["subjects"]),
-            "models": {
-                model: {key: entry[key] for key in shown}
-                for model, entry in record["models"].items()
+            **{
+                heading: {
+                    model: _shown(model, each) for model, each in section(record, role).items()
+                }
+                for role, heading in SECTIONS.items()
             },
         }
         for name, record in manifest["datasets"].items()
@@ -74,3 +105,9 @@ def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
     summary = {"format_version": FORMAT_VERSION, **manifest, "datasets": datasets}
     with replacing(run.folder / SUMMARY) as path:
         path.write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
+
+
+def _shown(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
+    info = model_info(name, entry)
+    fitted = {"response": info.response, "varied": info.varied} if info.response else {}
+    return {key: entry[key] for key in ("sha256", "parameters", "overrides")} | fitted

@@ -1,48 +1,89 @@
 """What a run's manifest says of a model, so that its results can be read without its code."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
 from typing import Any
 
-from problearn.compiler.fingerprint import link_fingerprints
+from problearn.compiler.fingerprint import file_hash, link_fingerprints
 from problearn.compiler.graph.recurrence import Recurrence
+from problearn.compiler.influence import reads_the_range
 from problearn.compiler.program import Program, Step
+from problearn.compiler.response_step import ResponseStep
+from problearn.compiler.variation import Variation
 from problearn.data.dataset import Task
-from problearn.models.chain import Chain
+from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
-from problearn.runs.contestants import Entry
+from problearn.runs.contestants import Entry, data_key
+from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED, Planned, hand_of
 from problearn.runs.results import ModelInfo
+from problearn.runs.storage.cohorts import Cohort
+
+#: Where a dataset's record keeps the models of each role.
+SECTIONS = {MSE: "models", LIKELIHOOD: "likelihood", SHARED: "shared_likelihood"}
 
 
-def describe(chain: Chain, entry: Entry) -> dict[str, Any]:
+def section(record: Mapping[str, Any], role: str) -> dict[str, Any]:
+    """A dataset's models in one role. Format 1 has only least squares."""
+    return record.get(SECTIONS[role], {})
+
+
+def describe(planned: Planned, entry: Entry) -> dict[str, Any]:
     """What the manifest says of a model on one dataset."""
-    program, notes = entry.program, list(entry.contestant.notes)
+    chain, program, notes = planned.chain, entry.program, list(entry.contestant.notes)
     if chain.overrides:
         notes.append(f"{chain.name} differs from its declaration: {_in_words(chain.overrides)}.")
-    learner = chain.links[0].declaration
+    learner, response = chain.links[0].declaration, program.response
     citations = (link.declaration.citation for link in chain.links)
+    steps = [[each.recurrence.to_json(), each.parameters, each.inputs] for each in program.compiled]
     return {
         "key": entry.key,
+        "unpooled_key": entry.unpooled_key,
+        "data_key": entry.data_key,
         "sha256": entry.contestant.code,
         "links": link_fingerprints(chain),
+        "files": planned.files,
         "notes": notes,
         "parts": list(chain.parts),
         "summary": chain.links[0].summary,
         "citation": "; ".join(dict.fromkeys(filter(None, citations))),
         "family": learner.family,
         "tracks_volatility": learner.tracks_volatility,
+        "uses_range": reads_the_range(chain),
         "parameters": {name: asdict(each) for name, each in chain.parameters.items()},
+        "hand": hand_of(chain) if response else [],
+        "inert": list(planned.inert),
         "overrides": dict(chain.overrides),
         "settings": [dict(link.settings) for link in chain.links],
+        "inputs": [asdict(each) for each in chain.inputs],
         "latents": list(program.latents),
-        "arithmetic": None
-        if program.written
-        else [[step.recurrence.to_json(), step.parameters] for step in program.compiled],
+        "arithmetic": None if program.written else steps,
+        "response": response
+        and {
+            **{each.name: getattr(response, each.name) for each in fields(response)},
+            "recurrence": response.recurrence.to_json(),
+        },
+        "variation": program.variation and asdict(program.variation),
     }
 
 
+def how_fitted(response: str, varied: Sequence[str], overrides: Mapping[str, str]) -> str:
+    """The options behind a model's fits, which an extension of the run has to repeat."""
+    words = [f"--response {response}"] if response else []
+    words += [f"values of {', '.join(varied)} for each condition"] if varied else []
+    return "; ".join([*words, _in_words(overrides) or "no --fix, --bounds or --set"])
+
+
+def variation_of(entry: Mapping[str, Any]) -> Variation:
+    """How a stored fit's values are laid out, whether or not any parameter varies."""
+    if not (stored := entry.get("variation")):
+        return Variation(tuple(entry["parameters"]))
+    lists = {name: tuple(stored[name]) for name in ("declared", "varied", "conditions")}
+    return Variation(**stored | lists)
+
+
 def _parameters(entry: Mapping[str, Any]) -> dict[str, Parameter]:
-    return {name: Parameter(**fields) for name, fields in entry["parameters"].items()}
+    return {name: Parameter(**stored) for name, stored in entry["parameters"].items()}
 
 
 def _in_words(overrides: Mapping[str, str]) -> str:
@@ -61,23 +102,45 @@ def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
         entry["tracks_volatility"],
         _parameters(entry),
         _in_words(entry["overrides"]),
+        response=(entry.get("response") or {}).get("name", ""),
+        response_parameters=tuple(entry.get("hand", ())),
+        varied=variation_of(entry).varied,
+        # Format 1 does not say, but knew only two such models.
+        uses_range=entry.get("uses_range", learner in ("hmm", "hmm_prior")),
     )
 
 
-def stored_program(name: str, entry: Mapping[str, Any], task: Task) -> Program | None:
-    """The model as it was fitted, if all of it was compiled. No code is read."""
-    if entry["arithmetic"] is None:
-        return None
-    steps = tuple(Step(Recurrence.from_json(text), count) for text, count in entry["arithmetic"])
-    return Program(name, _parameters(entry), entry["latents"], task, (), steps)
+def stored_program(
+    name: str, entry: Mapping[str, Any], task: Task, learner: Program | None = None
+) -> Program:
+    """The model as it was fitted. No code is read, so one that ran as written needs `learner`."""
+    if learner is None:
+        steps = (Step(Recurrence.from_json(text), *counts) for text, *counts in entry["arithmetic"])
+        learner = Program(name, {}, entry["latents"], task, (), tuple(steps))
+    response = entry.get("response")
+    program = replace(
+        learner,
+        parameters=_parameters(entry),
+        inputs=tuple(Input(**each) for each in entry.get("inputs", ())),
+        response=response
+        and ResponseStep(**response | {"recurrence": Recurrence.from_json(response["recurrence"])}),
+    )
+    return program.varying(variation_of(entry) if entry.get("variation") else None)
 
 
-def outdated(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> list[str]:
-    """The stored models that were fitted with another version of a fresh model's link."""
-    links = {key: code for entry in fresh.values() for key, code in entry["links"].items()}
-    return [
-        name
-        for name, entry in stored.items()
-        if name not in fresh
-        and any(links.get(key, code) != code for key, code in entry.get("links", {}).items())
-    ]
+def why_outdated(entry: Mapping[str, Any], links: Mapping[str, str], cohort: Cohort | None) -> str:
+    """What has changed since a stored model was fitted, if anything is known to have.
+
+    `links` are the fingerprints of the classes fitted just now, and `cohort` is the data as they
+    were given just now, if they were.
+    """
+    if any(links.get(name, code) != code for name, code in entry.get("links", {}).items()):
+        return "a part of it has been edited"
+    for file, digest in entry.get("files", {}).items():
+        if file_hash(file) not in (None, digest):
+            return f"{Path(file).name} has been edited"
+    if cohort and "data_key" in entry:
+        columns = [each["column"] for each in entry["inputs"]]
+        if data_key(cohort, columns, bool(entry["response"])) != entry["data_key"]:
+            return "the columns that it reads, or the steps of the ratings, have changed"
+    return ""

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from problearn.data.labels import Column, Labels
 from problearn.errors import InputError
 from problearn.fitting.subject_fit import SubjectFit
 
 DATABASE = "results.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"prln", "big")
 
 #: The arrays that are stored for a subject and for a fit, with their types on disk.
@@ -28,16 +29,17 @@ SUBJECT_ARRAYS = {
 }
 FIT_ARRAYS = {
     "parameters": "<f8",
-    "train_mse": "<f8",
-    "test_mse": "<f8",
+    "train_loss": "<f8",
+    "test_loss": "<f8",
     "n_test": "<i8",
     "predictions": "<f4",
+    "intervals": "<f8",
 }
 
-_SCHEMA = f"""
-    BEGIN;
+#: What turns each format into the next. A new file goes through them all.
+_MIGRATIONS = (
+    f"""
     PRAGMA application_id = {_APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
     CREATE TABLE run (manifest TEXT NOT NULL);
     CREATE TABLE subjects (
         digest TEXT PRIMARY KEY, labels TEXT NOT NULL,
@@ -45,16 +47,40 @@ _SCHEMA = f"""
     );
     CREATE TABLE fits (
         model TEXT NOT NULL, subject TEXT NOT NULL, failed INTEGER NOT NULL,
-        {", ".join(f"{name} BLOB NOT NULL" for name in FIT_ARRAYS)},
+        parameters BLOB NOT NULL, train_mse BLOB NOT NULL, test_mse BLOB NOT NULL,
+        n_test BLOB NOT NULL, predictions BLOB NOT NULL,
         PRIMARY KEY (model, subject)
     );
-    COMMIT;
+    """,
+    """
+    ALTER TABLE fits RENAME COLUMN train_mse TO train_loss;
+    ALTER TABLE fits RENAME COLUMN test_mse TO test_loss;
+    ALTER TABLE fits ADD COLUMN intervals BLOB NOT NULL DEFAULT x'';
+    CREATE TABLE columns (
+        dataset TEXT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, labels TEXT,
+        numbers BLOB NOT NULL, PRIMARY KEY (dataset, subject, name)
+    );
+    """,
+)
+#: How a file in format 1 is read without being changed.
+_VIEW_OF_FORMAT_1 = """
+    CREATE TEMP VIEW fits AS SELECT
+        *, train_mse AS train_loss, test_mse AS test_loss, x'' AS intervals FROM main.fits
 """
 
 
 def encoded(arrays: Mapping[str, np.ndarray], types: Mapping[str, str]) -> list[bytes]:
     """The arrays as they are stored, in the order of `types`."""
     return [arrays[name].astype(kind, copy=False).tobytes() for name, kind in types.items()]
+
+
+def encoded_column(column: Column) -> tuple[str | None, bytes]:
+    """A further column as it is stored: its labels, if it has any, and its numbers or codes."""
+    if isinstance(column, Labels):
+        own = column.compacted()
+        return json.dumps(own.names), own.codes.astype("<i4").tobytes()
+    # NaN has many bit patterns, which must not change a hash.
+    return None, np.where(np.isnan(column), np.nan, column).astype("<f8").tobytes()
 
 
 class Store:
@@ -82,16 +108,39 @@ class Store:
         return stored or manifest
 
     def commit(
-        self, manifest: Mapping[str, Any], subjects: Iterable[Sequence[str | bytes]] = ()
+        self,
+        manifest: Mapping[str, Any],
+        subjects: Iterable[Sequence[str | bytes]] = (),
+        columns: Iterable[tuple[str, str, str, Column]] = (),
     ) -> None:
-        """Replace the manifest, and store the rows of the subjects that it names."""
+        """Replace the manifest, and store the subjects that it names.
+
+        `columns` gives a dataset's name, a subject's digest, and a further column with its name.
+        """
         marks = ", ".join("?" * (2 + len(SUBJECT_ARRAYS)))
-        with self._connection:
-            self._connection.executemany(
-                f"INSERT OR IGNORE INTO subjects VALUES ({marks})", subjects
+        rows = ((*key, *encoded_column(column)) for *key, column in columns)
+        self.upgrade()
+        with self._connection as connection:
+            connection.executemany(f"INSERT OR IGNORE INTO subjects VALUES ({marks})", subjects)
+            connection.executemany("INSERT OR REPLACE INTO columns VALUES (?, ?, ?, ?, ?)", rows)
+            connection.execute("DELETE FROM run")
+            connection.execute("INSERT INTO run VALUES (?)", [json.dumps(manifest)])
+
+    def upgrade(self) -> None:
+        """An earlier format is migrated when it is first written to, in one transaction."""
+        version = self._connection.execute("PRAGMA user_version").fetchone()[0]
+        if version < FORMAT_VERSION:
+            self._connection.executescript(
+                f"BEGIN; DROP VIEW IF EXISTS temp.fits; {''.join(_MIGRATIONS[version:])} "
+                f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
-            self._connection.execute("DELETE FROM run")
-            self._connection.execute("INSERT INTO run VALUES (?)", [json.dumps(manifest)])
+
+    def subject_column(self, dataset: str, digest: str, name: str) -> Column:
+        query = "SELECT labels, numbers FROM columns WHERE dataset = ? AND subject = ? AND name = ?"
+        labels, blob = self._connection.execute(query, [dataset, digest, name]).fetchone()
+        if labels is None:
+            return np.frombuffer(blob, "<f8")
+        return Labels(np.frombuffer(blob, "<i4"), tuple(json.loads(labels)))
 
     def subject_labels(self, digest: str) -> dict[str, Any]:
         query = "SELECT labels FROM subjects WHERE digest = ?"
@@ -110,6 +159,7 @@ class Store:
     def save(self, model: str, fits: Iterable[tuple[str, SubjectFit]]) -> None:
         rows = ((model, who, fit.failed, *encoded(vars(fit), FIT_ARRAYS)) for who, fit in fits)
         marks = ", ".join("?" * (3 + len(FIT_ARRAYS)))
+        self.upgrade()
         with self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO fits VALUES ({marks})", rows)
 
@@ -120,9 +170,12 @@ class Store:
         query = f"SELECT {columns} FROM fits WHERE model = ? AND subject = ?"
         if not (row := self._connection.execute(query, [model, subject]).fetchone()):
             return None
-        parameters, train_mse, *rest = map(np.frombuffer, row, FIT_ARRAYS.values())
-        shape = len(train_mse), len(parameters) // len(train_mse)
-        return SubjectFit(parameters.reshape(shape), train_mse, *rest)
+        arrays = {
+            name: np.frombuffer(blob, kind) for (name, kind), blob in zip(FIT_ARRAYS.items(), row)
+        }
+        for name, rows in (("parameters", len(arrays["train_loss"])), ("intervals", 2)):
+            arrays[name] = arrays[name].reshape(rows, len(arrays[name]) // rows)
+        return SubjectFit(**arrays)
 
 
 @contextmanager
@@ -136,10 +189,12 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
         )
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
+            store = Store(connection)
             if create and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                connection.executescript(_SCHEMA)
-            _check_format(connection, path)
-            yield Store(connection)
+                store.upgrade()
+            if _checked_format(connection, path) == 1:
+                connection.execute(_VIEW_OF_FORMAT_1)
+            yield store
     except sqlite3.DatabaseError as error:
         remedy = "Restore it from a copy, or use another folder."
         if isinstance(error, sqlite3.OperationalError):
@@ -150,7 +205,7 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
         raise InputError(f"Cannot use {path}: {error}. {remedy}") from None
 
 
-def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+def _checked_format(connection: sqlite3.Connection, path: Path) -> int:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{path} was not written by problearn. Use another folder.")
     version = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -159,3 +214,4 @@ def _check_format(connection: sqlite3.Connection, path: Path) -> None:
             f"{path} has format {version}, and this problearn reads up to {FORMAT_VERSION}. "
             "Upgrade problearn."
         )
+    return int(version)
