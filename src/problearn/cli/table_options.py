@@ -6,7 +6,19 @@ from typer import Option
 
 import problearn
 from problearn.cli.option_groups import Group
-from problearn.cli.options import Hazard, ProbabilityRange, as_typed, assignments, text, two_numbers
+from problearn.cli.options import (
+    Hazard,
+    ProbabilityRange,
+    as_typed,
+    assignments,
+    number,
+    text,
+    two_numbers,
+)
+
+
+def _names(given: list[str] | None) -> list[str]:
+    return [name.strip() for each in given or [] for name in each.split(",") if name.strip()]
 
 
 def _table(
@@ -14,17 +26,30 @@ def _table(
         list[str] | None,
         text("ROLE=NAME,..", "The table's own column names, as in estimate=slider."),
     ] = None,
+    where: Annotated[
+        list[str] | None, text("COLUMN=VALUE", "Keep only these rows (!= drops them); repeatable.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, text("COLUMN,..", "Columns that only seem to be sessions or cues.")
+    ] = None,
+    covariates: Annotated[
+        list[str] | None, text("COLUMN,..", "Columns with one number a subject, such as age.")
+    ] = None,
     timing: Annotated[
         str | None, text("before|after", "When a row's report was given, against its outcome.")
     ] = None,
     hazard: Hazard = None,
     probability_range: ProbabilityRange = None,
     outcome_one: Annotated[str | None, text("CODE", "The outcome code that counts as 1.")] = None,
+    choice_one: Annotated[str | None, text("CODE", "The code for choosing outcome 1.")] = None,
     estimate_range: Annotated[
         str | None, text("LOW,HIGH", "The reports that stand for 0 and 1.")
     ] = None,
+    rating_scale: Annotated[
+        str | None, text("LOW,HIGH,STEP", "The ratings that could be given, as probabilities.")
+    ] = None,
     missing: Annotated[
-        list[str] | None, text("CODE", "A code for a missed report; repeatable.")
+        list[str] | None, text("[ROLE=]CODE", "A code for a missed report or outcome; repeatable.")
     ] = None,
     estimates_for: Annotated[
         str | None, text("one|zero", "The outcome whose probability was reported.")
@@ -38,10 +63,16 @@ def _table(
     allow_gaps: Annotated[
         bool, Option("--allow-gaps", help="Accept jumps in the trial numbers.")
     ] = False,
-    sheet: Annotated[str | None, text("NAME", "The sheet to read in a workbook.")] = None,
+    sheet: Annotated[str | None, text("NAME", "The sheet, or R or MATLAB table, to read.")] = None,
 ) -> "problearn.TableOptions":
+    steps = tuple(number("--rating-scale", part) for part in _names([rating_scale or ""]))
     return problearn.TableOptions(
         columns=assignments("--columns", columns, as_typed),
+        where=where or (),
+        ignore=_names(ignore),
+        covariates=_names(covariates),
+        choice_one=choice_one,
+        rating_scale=steps if rating_scale else None,  # type: ignore[arg-type]
         timing=timing,  # type: ignore[arg-type]
         hazard=hazard,
         probability_range=two_numbers("--probability-range", probability_range)

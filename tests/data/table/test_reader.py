@@ -122,9 +122,7 @@ def test_what_is_ambiguous_stops_until_settled(read, text, message, options):
 REFUSED = [
     ("", {}, "is empty"),
     (HEADER, {}, "no trials"),
-    (CLEAN.encode("utf-16"), {}, "not UTF-8"),
-    ((HEADER + BODY * 300 + "é,1,1,1,1\n").encode("latin-1"), {}, "not UTF-8"),
-    ("Title\n" + CLEAN + "  \ns3,1,1\n", {}, "row 10 has 3 cells"),
+    ("Title\n" + CLEAN + "  \ns3,1,1,1,0,5\n", {}, "row 10 has 6 cells"),
     ("Title\n" + CLEAN + "  \n\ns3,1,1,1,x\n", {}, "row 11, column 'estimate'"),
     ('outcome,estimate,note\n1,0.5,"oh\n0,0.4,\n1,0.3,\n', {}, "row 2.*left open"),
     (CLEAN + "s3,1,1,7,0.5\n", {}, "row 8, column 'outcome' holds '7'"),
@@ -138,7 +136,11 @@ REFUSED = [
     (CLEAN, {"columns": {"group": "session"}}, "duplicated|both"),
     (CLEAN, {"columns": {"slider": "estimate"}}, "role first"),
     ("outcome,estimate,Estimate\n1,1,0\n", {}, "2 columns"),
-    ("trial,outcome,estimate\n1,1,1\n2,1,1\n1,0,0\n", {}, "no subject or session column"),
+    (
+        "trial,outcome,estimate\n1,1,1\n2,1,1\n1,0,0\n",
+        {},
+        "No column is read as the subject or session",
+    ),
     ("subject,outcome,estimate\na,1,1\nb,1,1\na,0,0\n", {}, "row 4.*resumes"),
     ("outcome,estimate,rt\n1,1,3\n,,4\n0,0,5\n", {}, "row 3.*outcome is missing"),
     ("outcome,estimate\n1,\n0,\n", {}, "no report"),

@@ -1,5 +1,6 @@
 """Turning columns of cells into labels and numbers, without a Python object for each cell."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
@@ -34,6 +35,11 @@ def code_of(value: object) -> str:
         return {"true": "1", "false": "0"}.get(text, text)
 
 
+def without_zero_decimals(label: str) -> str:
+    """1.0 as 1: programs write whole numbers so once a column has an empty cell."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
+
+
 def distinct_labels(cells: pa.Array) -> tuple[list[str], np.ndarray]:
     """The labels that occur, without surrounding spaces, and each cell's index among them."""
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
@@ -60,7 +66,7 @@ class NumberFormat:
     Attributes
     ----------
     missing
-        Further codes for an empty cell, as `code_of` spells them.
+        Further words for an empty cell, in lower case.
     percent_exponent
         What takes the place of a percent sign. As an exponent, it makes 85% exactly 0.85.
     whole
@@ -85,23 +91,17 @@ class NumberFormat:
                 numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
             except pa.ArrowInvalid:
                 numbers, unreadable = self._parse_untidy(text)
-        values = numbers.to_numpy(zero_copy_only=False)
-        if self.missing:
-            codes, _ = self._parse_untidy(pa.array(self.missing), keep_codes=True)
-            values = np.where(np.isin(values, codes.to_numpy(zero_copy_only=False)), np.nan, values)
-        return values, unreadable
+        return numbers.to_numpy(zero_copy_only=False), unreadable
 
-    def _parse_untidy(
-        self, text: pa.Array, keep_codes: bool = False
-    ) -> tuple[pa.Array, np.ndarray]:
+    def _parse_untidy(self, text: pa.Array) -> tuple[pa.Array, np.ndarray]:
         text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(text)), "−", "-")
-        absent = pc.is_in(text, pa.array([*MISSING_WORDS, *(() if keep_codes else self.missing)]))
+        absent = pc.is_in(text, pa.array([*MISSING_WORDS, *self.missing]))
         if self.whole or self.large:
             joined = pc.replace_substring_regex(text, _SEPARATOR, "") if self.whole else "?"
             text = pc.if_else(pc.match_substring_regex(text, _THOUSANDS), joined, text)
         if pc.any(pc.ends_with(text, "%")).as_py():
             text = pc.replace_substring_regex(text, r"[\s\pZ]*%$", self.percent_exponent)
         text = pc.replace_substring(text, ",", ".")
-        readable = pc.and_not(pc.match_substring_regex(text, _NUMBER), absent)
+        readable = pc.match_substring_regex(text, _NUMBER)
         unreadable = pc.invert(pc.or_(readable, absent)).to_numpy(zero_copy_only=False)
         return pc.if_else(readable, text, None).cast(pa.float64()), unreadable

@@ -11,10 +11,13 @@ from problearn.text import listing
 
 HEADER_SEARCH_ROWS = 100
 KEYS = ("subject", "session", "trial")
+RESPONSES = ("estimate", "choice")
+_LABELS = ("subject", "session", "cue", "condition", "group")
+_MAY_SHARE_A_COLUMN = ({"condition", "session"}, {"condition", "cue"}, {"group", "session"})
 
 # Columns that are never used unasked, but are checked in case they should have been.
 _COUNTER = r"_?(id|idx|index|n|nr|no|num|number|code|name|#)?"
-_LOOKALIKES = {
+LOOKALIKES = {
     "subject": rf"(subject|subj|sub|sbj|participant|ppt|pp|person|worker|observer){_COUNTER}"
     r"|(prolific_)?p?id",
     "session": rf"(session|sess|ses|block|run|sequence|day){_COUNTER}|(block|run)s?_this(rep)?n",
@@ -27,17 +30,37 @@ def lookalike(role: str) -> str:
     return f"{role}?"
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     words = re.sub(r"[\s_.\-\u200b\ufeff]+", " ", normalize("NFC", name))
     return words.strip(" \"'").casefold().replace(" ", "_")
 
 
+def matching(name: str, header: Sequence[str]) -> list[int]:
+    """The columns of this name or, if there is none, those that differ only in case and spacing."""
+    exact = [at for at, cell in enumerate(header) if cell == name]
+    return exact or [at for at, cell in enumerate(header) if plain(cell) == plain(name)]
+
+
+def position_of(name: str, header: Sequence[str], place: str, wanted_by: str) -> int:
+    """The one column that an option or a model names."""
+    if len(found := matching(name, header)) != 1:
+        raise InputError(
+            f"{place} has {len(found) or 'no'} column{'s' if found else ''} {name!r}, which "
+            f"{wanted_by} needs. Its columns are {listing(filter(None, header), 40)}."
+        )
+    return found[0]
+
+
+class AbsentColumnError(InputError):
+    """A table lacks the column for a role."""
+
+
 @dataclass(frozen=True)
 class Wanted:
-    """The roles that a table must have, and the options that say how to find them."""
+    """The options that say how to find a table's columns, and whether it must have responses."""
 
-    required: tuple[str, ...]
     options: TableOptions
+    responses: bool = True
 
     def name_of(self, role: str) -> str:
         """The header that is looked for."""
@@ -45,48 +68,76 @@ class Wanted:
 
     def score(self, row: Sequence[str]) -> tuple[bool, int, int]:
         """How much a row looks like the header. The first item says whether it will do."""
-        cells = {_plain(cell) for cell in row} - {""}
-        found = {role for role in ROLES if _plain(self.name_of(role)) in cells}
+        cells = {plain(cell) for cell in row} - {""}
+        found = {role for role in ROLES if plain(self.name_of(role)) in cells}
         words = sum(any(map(str.isalpha, cell)) for cell in cells)
-        return found.issuperset(self.required), len(found), 0 if found else words
+        responds = not (self.responses and found.isdisjoint(RESPONSES))
+        return "outcome" in found and responds, len(found), 0 if found else words
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
         """The first row that will do as the header or, failing that, the likeliest."""
         scores = [self.score(row) for row in rows]
         return next((at for at, score in enumerate(scores) if score[0]), scores.index(max(scores)))
 
-    def positions(self, header: Sequence[str], place: str) -> dict[str, int]:
-        """The position of each role's column, and of a lookalike for each key that has none."""
+    def positions(self, header: Sequence[str], place: str) -> dict[str, list[int]]:
+        """Where each role's column is, or the several that make its label; and any lookalikes."""
         stated = self.options.columns
-        plain = [_plain(name) for name in header]
-        found: dict[str, int] = {}
+        plains = [plain(name) for name in header]
+        found: dict[str, list[int]] = {}
         for role in sorted(ROLES, key=lambda role: role not in stated):
             name = self.name_of(role)
-            matches = [at for at, cell in enumerate(plain) if name and cell == _plain(name)]
+            if not name or (role in RESPONSES and not found.keys().isdisjoint(RESPONSES)):
+                continue
             if role in stated:
-                matches = [at for at in matches if header[at] == name] or matches
+                matches = matching(name, header)
             else:
-                matches = [at for at in matches if at not in found.values()]
+                matches = [at for at, cell in enumerate(plains) if cell == name]
             if len(matches) > 1:
                 raise InputError(
                     f"{place} has {len(matches)} columns that could be the {role}: "
                     f"{listing(header[at] for at in matches)}. "
                     f"Give them different names and choose one with --columns {role}=NAME."
                 )
-            if matches and matches[0] in found.values():
-                raise InputError(f"--columns gives {name!r} two roles. Name a column for each.")
-            if matches:
-                found[role] = matches[0]
-            elif role in self.required or (name and role in stated):
+            if not matches and role in _LABELS and "+" in name:
+                parts = name.split("+")
+                matches = [position_of(part, header, place, "--columns") for part in parts]
+            rivals = [
+                other
+                for other, taken in found.items()
+                if taken == matches and {role, other} not in _MAY_SHARE_A_COLUMN
+            ]
+            if rivals and (role in stated or role == "outcome"):
                 raise InputError(
-                    f"{place} has no column {name or role!r}. Its columns seem to be "
-                    f"{listing(filter(None, header), 40) or 'unnamed'}. Say which holds the "
-                    f"{role} with --columns {role}=NAME, add a header row if there is none, or set "
-                    "the file aside if it holds no trials."
+                    f"--columns gives {name!r} two roles, the {rivals[0]} and the {role}. "
+                    "Name a column for each."
                 )
+            if matches and not rivals:
+                found[role] = matches
+            elif role in stated or role == "outcome":
+                raise _absent(role, name, header, place)
+        if self.responses and found.keys().isdisjoint(RESPONSES):
+            raise _absent("estimate", "estimate", header, place)
+        return found | self._lookalikes(plains, found)
+
+    def _lookalikes(self, plains: list[str], found: dict[str, list[int]]) -> dict[str, list[int]]:
+        ignored = {plain(name) for name in self.options.ignore}
+        taken = {at for positions in found.values() for at in positions}
+        lookalikes: dict[str, list[int]] = {}
         for role in KEYS:
-            if role not in found and role not in stated:
-                for at, cell in enumerate(plain):
-                    if at not in found.values() and re.fullmatch(_LOOKALIKES[role], cell):
-                        found.setdefault(lookalike(role), at)
-        return found
+            # A session column may be constant, as PsychoPy's is, while another does its job.
+            if role not in self.options.columns and (role not in found or role == "session"):
+                for at, cell in enumerate(plains):
+                    free = at not in taken and cell not in ignored
+                    if free and re.fullmatch(LOOKALIKES[role], cell):
+                        lookalikes.setdefault(lookalike(role), [at])
+        return lookalikes
+
+
+def _absent(role: str, name: str, header: Sequence[str], place: str) -> InputError:
+    instead = " (or choice=NAME)" if role == "estimate" else ""
+    return AbsentColumnError(
+        f"{place} has no column {name!r} to read as the {role}. Its columns seem to be "
+        f"{listing(filter(None, header), 40) or 'unnamed'}. Say which holds the {role} with "
+        f"--columns {role}=NAME{instead}, add a header row if there is none, or set the file "
+        "aside if it holds no trials."
+    )

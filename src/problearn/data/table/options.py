@@ -1,11 +1,12 @@
 """What the user can state about a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Literal
 
 from problearn.data.dataset import Task
+from problearn.data.scale import Scale
 from problearn.errors import InputError
 
 ROLES = (
@@ -14,15 +15,19 @@ ROLES = (
     "trial",
     "outcome",
     "estimate",
+    "choice",
+    "cue",
+    "condition",
     "true_probability",
     "group",
     "simulated",
 )
-_CHOICES = {
+_ANSWERS = {
     "timing": ("before", "after"),
     "estimates_for": ("one", "zero"),
     "duplicates": ("first", "last"),
 }
+_NUMBERS = {"probability_range": 2, "estimate_range": 2, "rating_scale": 3}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,17 +38,26 @@ class TableOptions:
     ----------
     columns
         The table's own name for each role, such as ``{"estimate": "slider"}``. An empty name
-        says that no column has that role.
+        says that no column has that role, and ``"day+block"`` makes one label of two columns.
+    where
+        Which rows to keep, as ``{"zone": "final"}`` or ``["zone=final", "phase!=practice"]``.
+        Of several values that one column should equal, any will do.
+    ignore
+        Columns that do not divide the trials into sessions or cues, though they seem to.
     timing
         Whether a row's report was given before or after that row's outcome.
     hazard, probability_range
         The task's chance of a change on each trial, and the range of its hidden probability.
     outcome_one
         The outcome code that counts as 1.
+    choice_one
+        The code for choosing outcome 1, if choices and outcomes have different codes.
     estimate_range
-        The reports that stand for probabilities 0 and 1, such as ``(0, 100)``.
+        The reports that stand for probabilities 0 and 1, such as ``(0, 100)`` or ``(960, 660)``.
+    rating_scale
+        The lowest and highest rating that could be given and the step, all as probabilities.
     missing
-        Codes for a missed report, such as ``[-99]``.
+        Codes for a missed report or outcome, such as ``[-99]``; ``"outcome=9"`` is for one role.
     estimates_for
         Whether reports give the probability of outcome one or of outcome zero.
     duplicates
@@ -53,21 +67,32 @@ class TableOptions:
     allow_gaps
         Take a session's rows as consecutive trials even where the trial numbers jump.
     sheet
-        The name of the sheet to read in a workbook.
+        The name of the sheet to read in a workbook, or of the table in an R or MATLAB file.
+    covariates
+        Columns that hold one number a subject.
+    inputs
+        Further columns to keep in `Dataset.columns`. `run` and `predict` add those that their
+        models read, so the command line has no such option.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
+    where: Mapping[str, object] | Sequence[str] = ()
+    ignore: Sequence[str] = ()
     timing: Literal["before", "after"] | None = None
     hazard: float | None = None
     probability_range: tuple[float, float] | None = None
     outcome_one: str | float | None = None
+    choice_one: str | float | None = None
     estimate_range: tuple[float, float] | None = None
+    rating_scale: tuple[float, float, float] | None = None
     missing: Sequence[str | float] = ()
     estimates_for: Literal["one", "zero"] | None = None
     duplicates: Literal["first", "last"] | None = None
     skip_missing_outcomes: bool = False
     allow_gaps: bool = False
     sheet: str | None = None
+    covariates: Sequence[str] = ()
+    inputs: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for role in self.columns:
@@ -76,25 +101,57 @@ class TableOptions:
                     f"--columns names the role {role!r}, but the roles are {', '.join(ROLES)}. "
                     "Put the role first, as in --columns estimate=slider."
                 )
-        for option, choices in _CHOICES.items():
-            if getattr(self, option) not in (None, *choices):
+        for option, answers in _ANSWERS.items():
+            if getattr(self, option) not in (None, *answers):
                 raise InputError(
                     f"--{option.replace('_', '-')} is {getattr(self, option)!r}. "
-                    f"Give {' or '.join(choices)}."
+                    f"Give {' or '.join(answers)}."
                 )
-        for option in ("probability_range", "estimate_range"):
-            ends = getattr(self, option)
-            if ends is not None and not (
-                len(ends) == 2 and all(map(isfinite, ends)) and ends[0] < ends[1]
+        if self.columns.get("estimate") and self.columns.get("choice"):
+            raise InputError("--columns names both an estimate and a choice. Keep the one to fit.")
+        for option, count in _NUMBERS.items():
+            given = getattr(self, option)
+            if given is not None and not (
+                len(given) == count and all(map(isfinite, given)) and given[0] != given[1]
             ):
                 raise InputError(
-                    f"--{option.replace('_', '-')} is {ends}. Give two increasing numbers."
+                    f"--{option.replace('_', '-')} is {given}. "
+                    f"Give {count} numbers, with two different ends."
                 )
-        single = isinstance(self.missing, str | int | float)
-        object.__setattr__(self, "missing", (self.missing,) if single else tuple(self.missing))
-        _ = self.task  # Task checks the hazard and the range.
+        if isinstance(self.where, Mapping):
+            pairs = [f"{name}={one}" for name, some in self.where.items() for one in _several(some)]
+            object.__setattr__(self, "where", pairs)
+        for option in ("where", "ignore", "missing", "covariates", "inputs"):
+            object.__setattr__(self, option, _several(getattr(self, option)))
+        _ = self.task, self.scale, self.filters  # Each checks its own options.
 
     @property
     def task(self) -> Task:
         """The task that `hazard` and `probability_range` describe."""
         return Task(self.hazard, *(self.probability_range or ()))
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale that `rating_scale` describes."""
+        return Scale(*self.rating_scale) if self.rating_scale else None
+
+    @property
+    def filters(self) -> dict[tuple[str, bool], list[str]]:
+        """The values in `where`, by their column and by whether it should equal one of them."""
+        found: dict[tuple[str, bool], list[str]] = {}
+        for pair in self.where:
+            name, equals, value = str(pair).partition("=")
+            if not (equals and name.strip("! ")):
+                raise InputError(f"--where has {pair!r}. Write COLUMN=VALUE or COLUMN!=VALUE.")
+            key = name.removesuffix("!").strip(), not name.endswith("!")
+            found.setdefault(key, []).append(value.strip())
+        return found
+
+    def missing_in(self, role: str, *, only: bool = False) -> list[str]:
+        """The codes in `missing` that are for this role, or `only` for it."""
+        pairs = (str(code).rpartition("=") for code in self.missing)
+        return [code for owner, _, code in pairs if owner == role or not (owner or only)]
+
+
+def _several(given: object) -> tuple[object, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

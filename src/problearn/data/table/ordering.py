@@ -1,6 +1,7 @@
 """Putting a table's rows in order of subject, session and trial, and refusing doubtful orders."""
 
 import re
+from shlex import quote
 
 import numpy as np
 
@@ -20,14 +21,17 @@ def arrange(rows: Rows, options: TableOptions) -> None:
             rows.columns[key] = np.ones(len(rows), np.int32)
             rows.labels[key] = ["", "1"]
         _rank_naturally(rows, key)
-    _sort(rows)
+    _sort(rows, KEYS)
     _trim_sessions(rows)
     _check_lookalikes(rows)
-    if "trial" in rows.columns:
-        _settle_duplicates(rows, options)
-        _check_gaps(rows, options)
-    else:
+    if "trial" not in rows.columns:
         _number_trials(rows)
+    elif _counts_within_cues(rows):
+        _sort(rows, ("subject", "session", "cue", "trial"))
+        _check_numbers(rows, options, "cue")
+        _interleave_cues(rows)
+    else:
+        _check_numbers(rows, options, "session")
     missing = np.isnan(rows.columns["outcome"])
     if missing.any() and not options.skip_missing_outcomes:
         raise _missing_outcome(rows, missing.argmax())
@@ -55,14 +59,14 @@ def _missing_outcome(rows: Rows, row: np.integer) -> InputError:
 def is_idle(rows: Rows) -> np.ndarray:
     """Which rows have neither an outcome nor a report."""
     idle = np.isnan(rows.columns["outcome"])
-    return idle & np.isnan(rows.columns["estimate"]) if "estimate" in rows.columns else idle
+    return idle & np.isnan(rows.columns[rows.response]) if rows.response in rows.columns else idle
 
 
 def _drop_rows_without_keys(rows: Rows, options: TableOptions) -> None:
     def blank(key: str) -> np.ndarray:
         return np.isnan(rows.columns[key]) if key == "trial" else rows.columns[key] == BLANK
 
-    keys = [key for key in KEYS if key in rows.columns]
+    keys = [key for key in (*KEYS, "cue") if key in rows.columns]
     if not keys:
         return
     rows.leave_out(np.any([blank(key) for key in keys], axis=0) & is_idle(rows), _NOT_TRIALS)
@@ -101,8 +105,8 @@ def _rank_naturally(rows: Rows, key: str) -> None:
     rows.columns[key] = np.argsort(order).astype(np.int32)[rows.columns[key]]
 
 
-def _sort(rows: Rows) -> None:
-    keys = [rows.columns[key] for key in reversed(KEYS) if key in rows.columns]
+def _sort(rows: Rows, roles: tuple[str, ...]) -> None:
+    keys = [rows.columns[key] for key in reversed(roles) if key in rows.columns]
     descends = np.zeros(max(len(rows) - 1, 0), bool)
     for key in keys:
         descends = (key[1:] < key[:-1]) | (descends & (key[1:] == key[:-1]))
@@ -132,22 +136,29 @@ def _check_lookalikes(rows: Rows) -> None:
     """Stop if a column that only resembles a key would have split or reordered the rows."""
     for key in KEYS:
         values = rows.columns.pop(lookalike(key), None)
-        if values is None:
+        if values is None or (key == "session" and _has_several_sessions(rows)):
             continue
         given = np.flatnonzero(~np.isnan(values) if key == "trial" else values != BLANK)
         given = given[~np.isnan(rows.columns["outcome"][given])]
         values = values[given]
         clash = values[1:] < values[:-1] if key == "trial" else values[1:] != values[:-1]
-        for outer in ("subject", "session") if key == "trial" else ("subject",):
-            clash &= ~changes(rows.columns[outer][given])[1:]
+        for outer in ("subject", "session", "cue") if key == "trial" else ("subject",):
+            if outer in rows.columns:
+                clash &= ~changes(rows.columns[outer][given])[1:]
         if clash.any():
             name = rows.names[lookalike(key)]
+            clause = f"and no column is read as the {key}"
+            if key in rows.names:
+                clause = f"while {rows.names[key]!r} never does within a subject"
             raise InputError(
                 f"{rows.where(given[clash.argmax() + 1], lookalike(key))}: the value "
-                f"{'goes back' if key == 'trial' else 'changes'} here, and there is no column "
-                f"called {key}. Give --columns {key}={name} if this is the {key}, or "
-                f"--columns {key}= if no column is."
+                f"{'goes back' if key == 'trial' else 'changes'} here, {clause}. Give --columns "
+                f"{quote(f'{key}={name}')} if this is the {key}, or --ignore {quote(name)} if not."
             )
+
+
+def _has_several_sessions(rows: Rows) -> bool:
+    return bool((changes(rows.columns["session"]) & ~changes(rows.columns["subject"])).any())
 
 
 def _session_name(rows: Rows, row: np.integer) -> str:
@@ -161,16 +172,43 @@ def _absent_key_advice(rows: Rows) -> str:
     if not absent:
         return (
             "If these are different sessions or people, give them different labels, or name the "
-            "column that tells them apart, as with --columns session=NAME."
+            "column that tells them apart, as with --columns session=NAME or session=NAME+NAME."
         )
     return (
-        f"The table has no {' or '.join(absent)} column: if a new one starts here, add the column "
+        f"No column is read as the {' or '.join(absent)}: if a new one starts here, add the column "
         f"or name it with --columns {','.join(f'{key}=NAME' for key in absent)}."
     )
 
 
-def _settle_duplicates(rows: Rows, options: TableOptions) -> None:
-    repeats = ~(session_begins(rows) | changes(rows.columns["trial"]))
+def _counts_within_cues(rows: Rows) -> bool:
+    """Whether more trial numbers follow each other within a cue than within a session."""
+    if "cue" not in rows.columns:
+        return False
+    session, trial = np.cumsum(session_begins(rows)), rows.columns["trial"]
+    by_cue = np.argsort(rows.columns["cue"], kind="stable")
+    in_session, in_cue = (
+        np.count_nonzero((np.diff(trial[order]) == 1) & (np.diff(session[order]) == 0))
+        for order in (slice(None), by_cue)
+    )
+    return bool(in_cue > in_session)
+
+
+def _interleave_cues(rows: Rows) -> None:
+    """Give each session the order of its rows, if that keeps every cue's trials in order."""
+    begins = session_begins(rows)
+    as_typed = (begins | changes(rows.columns["cue"]))[1:] | (np.diff(rows.origin) > 0)
+    rows.take(
+        np.lexsort([rows.origin if as_typed.all() else rows.columns["trial"], begins.cumsum()])
+    )
+
+
+def _check_numbers(rows: Rows, options: TableOptions, within: str) -> None:
+    for check in (_settle_duplicates, _check_gaps):
+        check(rows, options, session_begins(rows) | changes(rows.columns[within]))
+
+
+def _settle_duplicates(rows: Rows, options: TableOptions, begins: np.ndarray) -> None:
+    repeats = ~(begins | changes(rows.columns["trial"]))
     if repeats.any() and options.duplicates is None:
         row = repeats.argmax()
         raise InputError(
@@ -183,9 +221,9 @@ def _settle_duplicates(rows: Rows, options: TableOptions) -> None:
     rows.leave_out(unwanted, f"of duplicated trials, keeping the {options.duplicates}")
 
 
-def _check_gaps(rows: Rows, options: TableOptions) -> None:
+def _check_gaps(rows: Rows, options: TableOptions, begins: np.ndarray) -> None:
     trial = rows.columns["trial"]
-    jumps = (np.diff(trial) != 1) & ~session_begins(rows)[1:]
+    jumps = (np.diff(trial) != 1) & ~begins[1:]
     if not jumps.any():
         return
     row = jumps.argmax() + 1

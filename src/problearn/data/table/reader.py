@@ -1,23 +1,25 @@
 """Reading a researcher's own table into a Dataset."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from problearn.data import limits
 from problearn.data.arranging import reports_after_outcomes
 from problearn.data.dataset import Dataset
-from problearn.data.table import values
-from problearn.data.table.checks.direction import check_direction
-from problearn.data.table.checks.timing import check_timing
+from problearn.data.table.checks.verdicts import check_reading
 from problearn.data.table.formats.opening import open_sheets
 from problearn.data.table.header import Wanted
+from problearn.data.table.meanings import labels, probabilities
+from problearn.data.table.meanings.further_columns import further_columns
 from problearn.data.table.options import TableOptions
-from problearn.data.table.ordering import arrange, changes, is_idle, session_begins
-from problearn.data.table.rows import Rows, gather_rows
+from problearn.data.table.ordering import changes, is_idle, session_begins
+from problearn.data.table.preparing import prepared_rows
+from problearn.data.table.rows import Rows
 from problearn.data.table.rows_as_typed import rows_as_typed
 from problearn.errors import InputError
 from problearn.progress import Progress
@@ -39,9 +41,9 @@ def read_table(
     Parameters
     ----------
     source
-        A CSV, TSV, Excel or Parquet file, a folder with a file a subject, or a frame. It needs
-        ``outcome`` and ``estimate``, and may have ``subject``, ``session``, ``trial``,
-        ``true_probability``, ``group`` and ``simulated``.
+        A file, a folder with a file a subject, or a frame. It needs ``outcome`` and either
+        ``estimate`` or ``choice``, and may have ``subject``, ``session``, ``trial``, ``cue``,
+        ``condition``, ``true_probability``, ``group`` and ``simulated``.
     options
         Other column names, the timing, the task, and answers to what is ambiguous.
     name
@@ -61,28 +63,22 @@ def read_table(
     >>> read_table(frame, options).estimate
     array([0.6 , 0.45, 0.55])
     """
-    progress = progress or Progress()
-    rows = _arranged_rows(source, Wanted(("outcome", "estimate"), options))
-    values.scale_estimates(rows, options)
-    aligned = _keep_shown_trials(rows, options)
-    as_given = _trials_of(rows)
-    _check_direction(as_given, rows, options, progress)
-    timing = _checked_timing(as_given, rows, options, progress)
-    rows.columns["estimate"] = aligned
-    del as_given, aligned
-    _drop_silent_subjects(rows, source)
+    with _rows_of(source, Wanted(options)) as rows:
+        return _with_responses(rows, options, name or _name_of(source), progress or Progress())
 
-    data = _trials_of(rows)
-    return replace(
-        data,
-        name=name or _name_of(source),
-        true_probability=values.true_probabilities(rows),
-        groups=values.groups_of(rows, data.subject_trial_offsets[:-1]),
-        simulated=values.is_simulated(rows),
-        task=options.task,
-        timing=timing,
-        notes=tuple(rows.notes),
-    )
+
+def read_table_and_rows(
+    source: Source,
+    options: TableOptions = _DEFAULTS,
+    *,
+    name: str | None = None,
+    progress: Progress | None = None,
+) -> tuple[pd.DataFrame, Dataset, np.ndarray]:
+    """The Dataset of `read_table`, between the frame and the positions that `read_rows` gives."""
+    with _rows_of(source, Wanted(options)) as rows:
+        data = _with_responses(rows, options, name or _name_of(source), progress or Progress())
+        frame, positions = rows_as_typed(source, rows)
+    return frame, data, positions
 
 
 def read_rows(
@@ -100,21 +96,16 @@ def read_rows(
     frame : DataFrame
         The input's rows and columns as typed. A file's empty rows are dropped.
     data : Dataset
-        Every subject's outcomes, with all estimates NaN.
+        Every subject's outcomes, cues, conditions and inputs, with all estimates NaN.
     positions : (trials,) int64
         Each trial's position in `frame`. Rows that are not trials do not occur.
     """
-    rows = _arranged_rows(source, Wanted(("outcome",), options))
-    rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
-    rows.columns["estimate"] = np.full(len(rows), np.nan)
-    data = replace(
-        _trials_of(rows),
-        name=_name_of(source),
-        simulated=values.is_simulated(rows),
-        task=options.task,
-        notes=tuple(rows.notes),
-    )
-    frame, positions = rows_as_typed(source, rows)
+    with _rows_of(source, Wanted(options, responses=False)) as rows:
+        rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
+        rows.columns.pop("choice", None)
+        rows.columns["estimate"] = np.full(len(rows), np.nan)
+        data = _described(_trials_of(rows), rows, options, name=_name_of(source))
+        frame, positions = rows_as_typed(source, rows)
     return frame, data, positions
 
 
@@ -122,121 +113,97 @@ def _name_of(source: Source) -> str:
     if isinstance(source, pd.DataFrame):
         return "data"
     path = Path(source).expanduser()
-    return path.resolve().name if path.is_dir() else path.stem
+    return path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
-def _place_of(source: Source) -> str:
-    return "The frame" if isinstance(source, pd.DataFrame) else str(source)
-
-
-def _arranged_rows(source: Source, wanted: Wanted) -> Rows:
+@contextmanager
+def _rows_of(source: Source, wanted: Wanted) -> Iterator[Rows]:
     notes: list[str] = []
     opened = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
-    rows = gather_rows(open_sheets(opened, wanted, notes), wanted)
-    rows.notes += notes
-    place = _place_of(source)
-    if not len(rows):
-        raise InputError(f"{place} has a header but no trials. Give it a row a trial.")
-    subjects = len(rows.labels.get("subject", ())) - 1
-    limits.check_limit(subjects, limits.MAX_SUBJECTS, "subjects", place)
-    if "subject" not in rows.columns:
-        rows.notes.append("There is no subject column, so all rows are taken as one subject's.")
-    if "session" not in rows.columns:
-        rows.notes.append("There is no session column, so each subject has one session.")
-    values.note_similar_labels(rows)
-    values.decode_outcomes(rows, wanted.options)
-    if np.isnan(rows.columns["outcome"]).all():
-        raise InputError(
-            f"{place} has no outcome in column {rows.names['outcome']!r}. "
-            "Choose another column with --columns outcome=NAME."
-        )
-    arrange(rows, wanted.options)
-    lengths = np.diff(np.flatnonzero(session_begins(rows)), append=len(rows))
-    limits.check_limit(len(lengths), limits.MAX_SESSIONS, "sessions", place)
-    limits.check_limit(lengths.max(), limits.MAX_SESSION_TRIALS, "trials in one session", place)
-    rows.columns["outcome"] = rows.columns["outcome"].astype(np.float64)
-    return rows
+    place = "The frame" if isinstance(source, pd.DataFrame) else str(source)
+    yield prepared_rows(open_sheets(opened, wanted, notes), wanted, place, notes)
+
+
+def _with_responses(rows: Rows, options: TableOptions, name: str, progress: Progress) -> Dataset:
+    aligned = _keep_shown_trials(rows, options)
+    data = _trials_of(rows)
+    timing = check_reading(data, rows, options, progress)
+    if aligned is not None:
+        rows.columns["as given"], rows.columns["estimate"] = rows.columns["estimate"], aligned
+    if _drop_silent_subjects(rows) or aligned is not None:
+        data = _trials_of(rows)
+    return _described(
+        data,
+        rows,
+        options,
+        name=name,
+        true_probability=probabilities.true_probabilities(rows, options),
+        groups=labels.groups_of(rows, data.subject_trial_offsets[:-1]),
+        timing=timing,
+        scale=options.scale,
+    )
+
+
+def _described(data: Dataset, rows: Rows, options: TableOptions, **fields: Any) -> Dataset:
+    return replace(
+        data,
+        columns={**data.columns, **further_columns(rows, data, options)},
+        covariates=tuple(dict.fromkeys(options.covariates)),
+        simulated=labels.is_simulated(rows),
+        task=options.task,
+        notes=tuple(rows.notes),
+        **fields,
+    )
 
 
 def _trials_of(rows: Rows, outcome: np.ndarray | None = None) -> Dataset:
     starts = np.flatnonzero(session_begins(rows))
     first_sessions = np.flatnonzero(changes(rows.columns["subject"][starts]))
+    columns, estimate = labels.trial_labels(rows), rows.columns.get("estimate")
+    if estimate is None:
+        columns["choice"], estimate = rows.columns["choice"], np.full(len(rows), np.nan)
     return Dataset(
         name="",
         subjects=tuple(rows.label("subject", row) for row in starts[first_sessions]),
         sessions=tuple(rows.label("session", row) for row in starts),
-        subject_offsets=np.append(first_sessions, len(starts)).astype(np.int64),
-        session_offsets=np.append(starts, len(rows)).astype(np.int64),
+        subject_offsets=np.append(first_sessions, len(starts)),
+        session_offsets=np.append(starts, len(rows)),
         trial=rows.columns["trial"],
         outcome=rows.columns["outcome"] if outcome is None else outcome,
-        estimate=rows.columns["estimate"],
+        estimate=estimate,
+        columns=columns,
     )
 
 
-def _check_direction(data: Dataset, rows: Rows, options: TableOptions, progress: Progress) -> None:
-    direction = check_direction(data)
-    if not direction.against:
-        return
-    who = listing(data.subjects[subject] for subject in direction.against)
-    if direction.systematic and options.estimates_for is None:
-        row = data.subject_trial_offsets[direction.against[0]]
-        raise InputError(
-            f"{rows.where(row, 'estimate')} onwards: the reports run against the outcomes, falling "
-            f"after a 1 and rising after a 0, most clearly for subject(s) {who}. If they give the "
-            "probability of the other outcome, say so with --estimates-for zero; if that holds for "
-            "only some subjects, recode theirs. To take them as they are, give --estimates-for one."
-        )
-    rows.notes.append(
-        f"As read, the reports of subject(s) {who} run against the outcomes. "
-        "Check which outcome they give the probability of."
-    )
-    progress.notice(rows.notes[-1])
-
-
-def _checked_timing(data: Dataset, rows: Rows, options: TableOptions, progress: Progress) -> str:
-    evidence = check_timing(data)
-    if evidence.shows == "before" and options.timing is None:
-        raise InputError(
-            f"{rows.where(0, 'estimate')} onwards: across the cohort, reports follow the previous "
-            "row's outcome and not their own row's, so they seem to have been given before it. "
-            "This changes which model wins. Give --timing before, or --timing after if you know "
-            "that each report came after its row's outcome."
-        )
-    sentence = evidence.sentence(options.timing)
-    if evidence.casts_doubt(options.timing):
-        progress.notice(sentence)
-    return sentence
-
-
-def _keep_shown_trials(rows: Rows, options: TableOptions) -> np.ndarray:
-    """Drop the rows with no outcome, and return the report that followed each of the others."""
+def _keep_shown_trials(rows: Rows, options: TableOptions) -> np.ndarray | None:
+    """Drop the rows with no outcome. If reports are to move, return the one after each outcome."""
     rows.leave_out(is_idle(rows), "with no outcome")
-    shown, reports = ~np.isnan(rows.columns["outcome"]), rows.columns["estimate"]
-    if options.timing == "before":
+    shown, reports = ~np.isnan(rows.columns["outcome"]), rows.columns[rows.response]
+    moves = options.timing == "before" and rows.response == "estimate"
+    if moves:
         reports = reports_after_outcomes(_trials_of(rows, np.zeros(len(rows)))).estimate
-    if shown.all():
-        return reports
-    if np.isnan(reports[shown]).all():
+    if not shown.all() and np.isnan(reports[shown]).all():
         raise InputError(
-            f"{rows.where(shown.argmin(), 'estimate')}: every report is on a row with no outcome. "
-            "To pair each with the outcome on the row above it, give --timing before."
+            f"{rows.where(shown.argmin(), rows.response)}: every report is on a row with no "
+            "outcome. To pair each with the outcome on the row above it, give --timing before."
         )
     rows.leave_out(~shown, "with no outcome beside the report")
-    return reports[shown]
+    return reports[shown] if moves else None
 
 
-def _drop_silent_subjects(rows: Rows, source: Source) -> None:
-    subject, labels = rows.columns["subject"], rows.labels["subject"]
-    reports = np.zeros(len(labels), bool)
-    reports[subject[~np.isnan(rows.columns["estimate"])]] = True
-    if not reports.any():
+def _drop_silent_subjects(rows: Rows) -> bool:
+    subject, names, role = rows.columns["subject"], rows.labels["subject"], rows.response
+    responds = np.zeros(len(names), bool)
+    responds[subject[~np.isnan(rows.columns[role])]] = True
+    if not responds.any():
         raise InputError(
-            f"{_place_of(source)} has no report to score in column {rows.names['estimate']!r}. "
-            "Choose another column with --columns estimate=NAME."
+            f"{rows.where(0, role)} onwards: there is no report to score. "
+            "Choose another column with --columns estimate=NAME or choice=NAME."
         )
-    silent = [label for label, spoke in zip(labels, reports, strict=True) if label and not spoke]
+    silent = [name for name, spoke in zip(names, responds) if not spoke and name in rows.subjects]
     if silent:
         rows.notes.append(
             f"Left out for having no reports: subject(s) {listing(silent, len(silent))}."
         )
-        rows.take(reports[subject])
+        rows.take(responds[subject])
+    return bool(silent)

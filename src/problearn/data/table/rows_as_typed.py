@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from problearn.data.table.cells import is_filled
-from problearn.data.table.formats.opening import explaining_read_errors, with_index_as_columns
+from problearn.data.table.formats.opening import with_index_as_columns
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.rows import Rows
 
@@ -19,9 +19,7 @@ def rows_as_typed(source: str | Path | pd.DataFrame, rows: Rows) -> tuple[pd.Dat
         return with_index_as_columns(source), rows.origin.astype(np.int64)
     frames, filled = [], []
     for sheet in rows.sheets:
-        with explaining_read_errors(sheet.place):
-            batches = list(sheet.read(range(len(sheet.header))))
-        if batches:
+        if batches := list(sheet.batches(range(len(sheet.header)))):
             filled += [np.any([is_filled(cells) for cells in batch], axis=0) for batch in batches]
             frames.append(_frame_of(sheet, batches, add_subject="subject" not in rows.names))
     kept = np.concatenate(filled)

@@ -1,145 +1,176 @@
-"""Reading CSV and TSV files."""
+"""Reading text with a row a line: CSV, TSV and columns separated by spaces."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from problearn.data import limits
+from problearn.data.table.formats.encoding import BLOCK_BYTES, encoding_of
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.header import HEADER_SEARCH_ROWS, Wanted
 from problearn.errors import InputError
 
-_DELIMITERS = ",;\t|"
-_BLOCK_BYTES = 1 << 22
+_DELIMITERS = ",;\t| "
+_LIST_ROWS = 1 << 14
 
 
-class _Layout(NamedTuple):
-    delimiter: str
-    header: list[str]
-    header_row: int
-    header_lines: int  # More than `header_row` if a quoted cell up to there spans lines.
-
-
-def open_delimited(path: Path, wanted: Wanted) -> Sheet:
+def open_delimited(path: Path, place: str, wanted: Wanted) -> Sheet:
     """Take as the delimiter the one that reveals the header."""
-    _check_line_count(path)
-    with path.open(encoding="utf-8-sig", newline="") as stream:
-        lines = list(islice(iter(partial(stream.readline, _BLOCK_BYTES), ""), HEADER_SEARCH_ROWS))
+    encoding = encoding_of(path, place)
+    with path.open(encoding=encoding, newline="") as stream:
+        lines = list(islice(iter(partial(stream.readline, BLOCK_BYTES), ""), HEADER_SEARCH_ROWS))
     if not "".join(lines).strip():
-        raise InputError(f"{path} is empty. Give a table with a header and a row a trial.")
-    if "\0" in lines[0]:
-        raise UnicodeError
+        raise InputError(f"{place} is empty. Give a table with a header and a row a trial.")
 
-    layout = max(
-        (_layout_with(delimiter, lines, wanted) for delimiter in _DELIMITERS),
-        key=lambda layout: (wanted.score(layout.header), len(layout.header)),
+    def merit(text: _Text) -> tuple[bool, bool, tuple[bool, int, int], int]:
+        # Spaces also split titles and names, so they count only where nothing else serves.
+        score = wanted.score(text.header)
+        return score[0], text.delimiter != " " and len(text.header) > 1, score, len(text.header)
+
+    text = max(
+        (_Text(path, place, encoding, each) for each in _DELIMITERS),
+        key=lambda each: merit(each.find_header(lines, wanted)),
     )
-    skipped: list[int] = []
-    has_rows = len(lines) > layout.header_lines or len(lines) == HEADER_SEARCH_ROWS
-    read = partial(_read, path, layout, skipped) if has_rows else lambda positions: iter(())
-    return Sheet(str(path), layout.header, read, layout.header_row + 1, skipped, defused=True)
+    if encoding == "cp1252":
+        text.notes["encoding"] = f"{place} is not Unicode, and is read as Windows-1252."
+    sheet = Sheet(place, text.header, text.read, text.header_row + 1, defused=True)
+    sheet.notes = text.notes
+    return sheet
 
 
-def _layout_with(delimiter: str, lines: list[str], wanted: Wanted) -> _Layout:
-    reader = csv.reader(lines, delimiter=delimiter)
-    rows, line_numbers = [], []
-    try:
-        for row in reader:
-            rows.append(row)
-            line_numbers.append(reader.line_num)
-    except csv.Error:
-        # A cell too long for this module lies below the header, or there is no header.
-        rows.append([])
-        line_numbers.append(reader.line_num)
-    at = wanted.header_row(rows)
-    return _Layout(delimiter, rows[at], at + 1, line_numbers[at])
+@dataclass
+class _Text:
+    path: Path
+    place: str
+    encoding: str
+    delimiter: str
+    header: list[str] = field(default_factory=list)
+    header_row: int = 0
+    header_lines: int = 0  # More than `header_row` if a quoted cell up to there spans lines.
+    notes: dict[str, str] = field(default_factory=dict)
 
+    def _split(self, lines: Iterable[str]) -> Any:
+        spaced = self.delimiter == " "
+        lines = (line.strip() + "\n" for line in lines) if spaced else lines
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=spaced)
 
-def _read(
-    path: Path, layout: _Layout, skipped: list[int], positions: Sequence[int]
-) -> Iterator[list[pa.Array]]:
-    delimiter, header, header_row, header_lines = layout
-    ragged: list[tuple[int, int]] = []
-    skipped.clear()
+    def find_header(self, lines: list[str], wanted: Wanted) -> "_Text":
+        reader, rows, ends = self._split(lines), [], []
+        try:
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        except csv.Error:
+            # A cell too long for this module lies below the header, or there is no header.
+            rows.append([])
+            ends.append(reader.line_num)
+        at = wanted.header_row(rows)
+        self.header, self.header_row, self.header_lines = rows[at], at + 1, ends[at]
+        # R's write.table starts each row with its name, and gives that column no header.
+        below = [row for row in rows[at + 1 :] if row]
+        if (
+            {len(row) for row in below} == {len(self.header) + 1}
+            and len({row[0] for row in below}) == len(below)
+            and any(row[-1].strip() for row in below)
+            and (self.delimiter != "," or lines[ends[at]].startswith('"'))
+        ):
+            self.header = ["", *self.header]
+        return self
 
-    def on_ragged_row(row: arrow_csv.InvalidRow) -> str:
-        shown = row.number - header_lines + header_row
-        if row.text.replace(delimiter, "").strip():
-            ragged.append((shown, row.actual_columns))
-            return "error"
-        skipped.append(shown)
-        return "skip"
+    def read(self, positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        """Arrow reads fast for as long as the rows are even; the csv module reads the rest."""
+        # The last column is always read, since a quote left open there swallows later rows.
+        columns, done = [*positions, len(self.header) - 1], 0
+        even = self.encoding == "utf-8-sig" and self.delimiter != " "
+        if even:
+            try:
+                for batch in self._even_rows(columns):
+                    yield self._checked(batch, done)
+                    done += len(batch[0])
+                return
+            except pa.ArrowInvalid:
+                pass
+        for batch in self._any_rows(columns, done):
+            yield self._checked(batch, done)
+            done += len(batch[0])
 
-    names = [str(position) for position in range(len(header))]
-    chosen = [names[position] for position in positions]
-    # The last column is always read, since a quote left open there swallows later rows.
-    types = {names[-1]: pa.binary()} | dict.fromkeys(chosen, pa.string())
-    number = header_row
-    try:
-        with pa.OSFile(str(path)) as stream:
-            reader = arrow_csv.open_csv(
+    def _even_rows(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        # Arrow must be given no Python object, such as a handler for uneven rows or a decoder.
+        # One of its threads may release that while Python exits, which aborts the process.
+        types = dict.fromkeys(map(str, positions), pa.string())
+        with pa.OSFile(str(self.path)) as stream:
+            for batch in arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
-                    use_threads=False,  # Rows are numbered only in a single thread.
-                    block_size=_BLOCK_BYTES,
-                    skip_rows=header_lines,
-                    column_names=names,
+                    use_threads=False,
+                    block_size=BLOCK_BYTES,
+                    skip_rows=self.header_lines,
+                    column_names=list(map(str, range(len(self.header)))),
                 ),
                 arrow_csv.ParseOptions(
-                    delimiter=delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged_row,
+                    delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False
                 ),
                 arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
+            ):
+                yield [batch[str(at)] for at in positions]
+
+    def _any_rows(self, positions: list[int], skip: int) -> Iterator[list[pa.Array]]:
+        csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
+        with self.path.open(encoding=self.encoding, newline="") as stream:
+            numbered = islice(enumerate(self._split(stream), 1), self.header_row + skip, None)
+            rows = (
+                row if len(row) == len(self.header) else self._evened(row, number)
+                for number, row in numbered
             )
-            for batch in reader:
-                if (at := _first_swallower(batch[names[-1]], delimiter, len(header))) >= 0:
-                    raise InputError(
-                        f"{path}, row {number + at + 1}, column {header[-1]!r}: a quotation "
-                        "mark seems to be left open, so later rows run into this cell. "
-                        "Close it, or remove the column if it is not needed."
-                    )
-                number += len(batch)
-                yield [batch[name] for name in chosen]
-    except pa.ArrowInvalid as error:
-        if ragged:
-            number, width = ragged[0]
+            try:
+                while batch := list(islice(rows, _LIST_ROWS)):
+                    yield [pa.array([row[at] for row in batch], pa.string()) for at in positions]
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.place} cannot be read: {error}. Close any quotation mark left open."
+                ) from error
+
+    def _evened(self, row: list[str], number: int) -> list[str]:
+        width, place = len(self.header), f"{self.place}, row {number}"
+        filled = sum(bool(cell.strip()) for cell in row)
+        if self._swallows(pa.array(row[-1:], pa.string())) >= 0:
+            raise self._open_quote(number, min(len(row), width) - 1)
+        # Between spaces an empty cell leaves no trace, so any of them may be the absent one.
+        if "".join(row[width:]).strip() or (self.delimiter == " " and filled > 1):
             raise InputError(
-                f"{path}, row {number} has {width} cells, but the header has {len(header)}. "
-                f"Give every row a cell for each column, put quotes around any cell that "
-                f"holds {delimiter!r}, and remove any text below the table."
-            ) from error
-        if "UTF8" in str(error):
-            raise UnicodeError from error
-        raise
+                f"{place} has {len(row)} cells, but the header has {width}. Give every row a cell "
+                f"for each column, and put quotes around any cell that holds {self.delimiter!r}."
+            )
+        if len(row) < width and filled > 1:
+            note = f"Cells absent from the end of a row are taken as empty (first: {place})."
+            self.notes.setdefault("short", note)
+        return row + [""] * (width - len(row))
 
+    def _checked(self, batch: list[pa.Array], done: int) -> list[pa.Array]:
+        if (at := self._swallows(batch[-1])) >= 0:
+            raise self._open_quote(self.header_row + done + at + 1, -1)
+        return batch[:-1]
 
-def _first_swallower(cells: pa.Array, delimiter: str, width: int) -> int:
-    """The index of the first cell with a later line that is shaped like a whole row, or -1."""
-    if width == 1 or not pc.any(pc.match_substring(cells, "\n")).as_py():
-        return -1
-    mark = re.escape(delimiter)
-    whole_row = rf"\n([^{mark}\n]*{mark}){{{min(width - 1, 200)}}}"
-    digit_cell = rf"[\n{mark}]\d+[\r\n{mark}]"
-    matches = pc.and_(*(pc.match_substring_regex(cells, each) for each in (whole_row, digit_cell)))
-    return pc.index(matches, True).as_py()
+    def _open_quote(self, number: int, column: int) -> InputError:
+        return InputError(
+            f"{self.place}, row {number}, column {self.header[column]!r}: a quotation mark seems "
+            "to be left open, so later rows run into this cell. Close it, or remove the column."
+        )
 
-
-def _check_line_count(path: Path) -> None:
-    """Counting lines takes next to no time or memory beside parsing them."""
-    if path.stat().st_size <= limits.MAX_TRIALS:
-        return
-    rows = -1
-    with path.open("rb") as stream:
-        while block := stream.read(_BLOCK_BYTES):
-            rows += block.count(b"\n")
-            limits.check_limit(rows, limits.MAX_TRIALS, "rows", str(path))
+    def _swallows(self, cells: pa.Array) -> int:
+        """The index of the first cell with a later line that is shaped like a whole row, or -1."""
+        width, mark = len(self.header), re.escape(self.delimiter)
+        if width == 1 or not pc.any(pc.match_substring(cells, "\n")).as_py():
+            return -1
+        whole_row = rf"\n([^{mark}\n]*{mark}){{{min(width - 1, 200)}}}"
+        digit_cell = rf"[\n{mark}]\d+[\r\n{mark}]"
+        both = pc.and_(*(pc.match_substring_regex(cells, each) for each in (whole_row, digit_cell)))
+        return pc.index(both, True).as_py()

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ import pyarrow as pa
 from problearn.data import limits
 from problearn.data.table.cells import cell_text
 from problearn.data.table.formats.delimited import open_delimited
-from problearn.data.table.formats.sheet import BATCH_ROWS, Sheet
+from problearn.data.table.formats.sheet import BATCH_ROWS, Sheet, explaining_read_errors
 from problearn.data.table.header import HEADER_SEARCH_ROWS, Wanted
 from problearn.errors import InputError
 from problearn.text import listing
@@ -19,23 +18,6 @@ from problearn.text import listing
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET)
-
-
-@contextmanager
-def explaining_read_errors(place: str) -> Iterator[None]:
-    """Turn a library's failure to read `place` into a message for the user."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise InputError(
-            f"{place} is not UTF-8 text. Save it as 'CSV UTF-8', or give an Excel (.xlsx) or "
-            "Parquet (.parquet) file with its usual extension."
-        ) from error
-    except (OSError, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or str(error)[:200]
-        raise InputError(
-            f"{place} cannot be read: {cause}. Check the path and the file."
-        ) from error
 
 
 def open_sheets(source: Path | pd.DataFrame, wanted: Wanted, notes: list[str]) -> Iterator[Sheet]:
@@ -76,7 +58,7 @@ def _open_file(path: Path, wanted: Wanted) -> Sheet:
         return _open_workbook(path, wanted)
     if path.suffix.lower() in _PARQUET:
         return _open_parquet(path)
-    return open_delimited(path, wanted)
+    return open_delimited(path, str(path), wanted)
 
 
 def _decoded(cells: pa.Array) -> pa.Array:

@@ -1,11 +1,31 @@
 """One table of cells, whatever kind of file it comes from."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from problearn.errors import InputError
+
 BATCH_ROWS = 1 << 17
+
+
+@contextmanager
+def explaining_read_errors(place: str) -> Iterator[None]:
+    """Turn a library's failure to read `place` into a message for the user."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{place} holds bytes that are not text in the encoding of the rest. "
+            "Save it as 'CSV UTF-8'."
+        ) from error
+    except (OSError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or str(error)[:200]
+        raise InputError(
+            f"{place} cannot be read: {cause}. Check the path and the file."
+        ) from error
 
 
 @dataclass(eq=False)
@@ -20,8 +40,10 @@ class Sheet:
         Yields the columns at the given positions, a batch of rows at a time.
     first_row
         The number that the user knows the first row below the header by.
-    skipped
-        The numbers, in order, of the empty rows that `read` has passed over.
+    notes
+        What was assumed in reading it, by topic.
+    errors
+        By column, the numbers of the rows whose cells hold an error value and are read as empty.
     defused
         Labels may have an apostrophe in front, put there to keep them from running as formulas.
     subject
@@ -32,13 +54,17 @@ class Sheet:
     header: list[str]
     read: Callable[[Sequence[int]], Iterator[list[pa.Array]]]
     first_row: int
-    skipped: list[int] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    errors: dict[int, list[int]] = field(default_factory=dict)
     defused: bool = False
     subject: str | None = None
+
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        """As `read`, with a message for the user if the file turns out to be faulty."""
+        with explaining_read_errors(self.place):
+            yield from self.read(positions)
 
     def row_name(self, index: int) -> str:
         """How the user knows the row that `read` yielded at this index."""
         number = self.first_row + index
-        for skipped in self.skipped:
-            number += skipped <= number
         return f"{self.place}, row {number}" + ("" if self.first_row else " (counting from 0)")
