@@ -15,6 +15,8 @@ from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, resolve_one
 from problearn.models.overrides import Overrides
 from problearn.models.parameter import Parameter
+from problearn.runs.fitted_programs import fitted_programs
+from problearn.runs.results import Run
 
 Ranges = Mapping[str, tuple[float, float]]
 _REDRAWS = 20
@@ -88,6 +90,41 @@ def simulate(
     return dataset.to_frame().assign(**generating)
 
 
+def simulated_responses(run: Run, dataset: str, model: str, seed: int = 0) -> np.ndarray:
+    """Responses to a dataset's own trials, drawn from each subject's likelihood fit to them all.
+
+    Returns
+    -------
+    (trials,) float64
+        NaN on a trial that had no response, and for a subject whose fit failed.
+    """
+    found = fitted_programs(run, dataset, [model], "likelihood")
+    if not found:
+        raise InputError(f"The run has no likelihood fit of {model} to {dataset}.")
+    real, values = run.datasets[dataset], found[0].values[:, 0]
+    fitted = ~np.isnan(values).any(axis=1)
+    responses = np.full(len(real.outcome), np.nan)
+    if fitted.any():
+        trials = real.select(np.flatnonzero(fitted))
+        streams = _streams(trials, (seed,))
+        uniforms = _uniforms(trials, streams, ~np.isnan(trials.responses))
+        drawn = found[0].program.responses(trials, values[fitted].T.copy(), uniforms)
+        responses[fitted[real.subject_of_trial()]] = drawn
+    return responses
+
+
+def _streams(trials: Dataset, seed: tuple[int, ...]) -> list[np.random.Generator]:
+    return [np.random.default_rng([*seed, *label.encode()]) for label in trials.subjects]
+
+
+def _uniforms(
+    trials: Dataset, streams: list[np.random.Generator], reported: np.ndarray
+) -> np.ndarray:
+    counts = np.diff(trials.subject_trial_offsets)
+    uniforms = np.concatenate([stream.random(count) for stream, count in zip(streams, counts)])
+    return np.where(reported, uniforms, np.nan)
+
+
 def respond(
     program: Program,
     trials: Dataset,
@@ -101,7 +138,7 @@ def respond(
     A subject's draws depend on the seed and the subject's label alone. Parameters that give an
     invalid trajectory are drawn again. `reported` marks the trials that get a report.
     """
-    streams = [np.random.default_rng([*seed, *label.encode()]) for label in trials.subjects]
+    streams = _streams(trials, seed)
     values = np.empty((len(program.parameters), len(streams)))
     offsets, invalid = trials.subject_trial_offsets, np.ones(len(streams), bool)
     for _ in range(_REDRAWS):
