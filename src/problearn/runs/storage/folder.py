@@ -12,6 +12,7 @@ import pandas as pd
 
 from problearn.errors import InputError
 from problearn.files import UNFINISHED_PREFIX, replacing
+from problearn.runs.effects.tables import effects, varying_gain
 from problearn.runs.results import Run
 from problearn.runs.storage.model_records import SECTIONS, model_info, section
 from problearn.runs.storage.store import DATABASE, FORMAT_VERSION
@@ -24,7 +25,13 @@ TABLES = {
     "likelihood": ("likelihood", "likelihood_parameters", "learners"),
 }
 SUMMARY, REPORT_MANIFEST = "run.json", "report-files.json"
-RUN_FILES = (SUMMARY, *(f"{name}.csv" for names in TABLES.values() for name in names))
+#: The tables that a run has only if they have rows.
+OCCASIONAL_TABLES = {"effects.csv": effects, "varying_gain.csv": varying_gain}
+RUN_FILES = (
+    SUMMARY,
+    *(f"{name}.csv" for names in TABLES.values() for name in names),
+    *OCCASIONAL_TABLES,
+)
 
 
 def default_folder(words: Sequence[str], identity: object) -> Path:
@@ -67,10 +74,25 @@ def refuse_strangers(folder: Path, manifest: Mapping[str, Any]) -> None:
     for score, names in TABLES.items():
         theirs = [f"{name}.csv" for name in names if (folder / f"{name}.csv").exists()]
         if theirs and not any(section(record, score) for record in records):
-            raise InputError(
-                f"{folder} has a {theirs[0]} that this run did not write, and would overwrite. "
-                "Move it, or use another --out folder."
-            )
+            raise _not_ours(folder / theirs[0])
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path.parent} has a {path.name} that this run did not write, and would overwrite. "
+        "Move it, or use another --out folder."
+    )
+
+
+def _write_or_remove(table: pd.DataFrame, path: Path) -> None:
+    """A file with other columns than the table's is someone else's."""
+    ours = not path.exists() or path.read_bytes().startswith(f"{','.join(table)}\n".encode())
+    if len(table) and not ours:
+        raise _not_ours(path)
+    if len(table):
+        write_csv(table, path)
+    elif ours:
+        path.unlink(missing_ok=True)
 
 
 def _as_written(table: pd.DataFrame) -> pd.DataFrame:
@@ -105,6 +127,8 @@ def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
     summary = {"format_version": FORMAT_VERSION, **manifest, "datasets": datasets}
     with replacing(run.folder / SUMMARY) as path:
         path.write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
+    for name, table_of in OCCASIONAL_TABLES.items():
+        _write_or_remove(table_of(run), run.folder / name)
 
 
 def _shown(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Whether a parameter differs between groups or conditions, or with a covariate."""

@@ -1,0 +1,156 @@
+"""Simulated experiments with a known truth, written without problearn's learners or responses."""
+
+from dataclasses import replace
+
+import hands
+import numpy as np
+from scipy.special import expit, logit
+
+from problearn.data.arranging import regular_dataset
+from problearn.data.labels import Labels
+from problearn.data.scale import Scale
+
+HAZARD = 0.05
+
+
+def outcomes(shape, rng):
+    """Outcomes of a probability between 0.1 and 0.9 that is drawn again now and then."""
+    changes = np.cumsum(rng.random(shape) < HAZARD, axis=2)
+    probability = np.take_along_axis(rng.uniform(0.1, 0.9, shape), changes % shape[2], axis=2)
+    return 1.0 * (rng.random(shape) < probability)
+
+
+def delta_beliefs(seen, rates):
+    """Beliefs after each outcome. `rates` broadcasts to the outcomes' shape."""
+    beliefs, belief, rates = np.empty(seen.shape), 0.5, np.broadcast_to(rates, seen.shape)
+    for trial in range(seen.shape[2]):
+        beliefs[..., trial] = belief = belief + rates[..., trial] * (seen[..., trial] - belief)
+    return beliefs
+
+
+def hmm_beliefs(seen, hazards):
+    """As `delta_beliefs`, for a Bayesian on a grid of 20 probabilities."""
+    grid, hazards = np.linspace(0, 1, 20), np.broadcast_to(hazards, seen.shape)
+    beliefs, mass = np.empty(seen.shape), np.full(20, 1 / 20)
+    for trial in range(seen.shape[2]):
+        hazard, ones = hazards[..., trial, None], seen[..., trial, None]
+        mass = ((1 - hazard) * mass + hazard * (1 - mass) / 19) * np.where(ones, grid, 1 - grid)
+        mass /= mass.sum(axis=2, keepdims=True)
+        beliefs[..., trial] = mass @ grid
+    return beliefs
+
+
+#: Each learner's beliefs, its parameter, and the range that subjects are drawn from.
+LEARNERS = {
+    "delta_rule": (delta_beliefs, "learning_rate", (0.08, 0.3)),
+    "hmm": (hmm_beliefs, "hazard", (0.02, 0.2)),
+}
+
+
+def noisy(beliefs, pace, rng):
+    """Chooses the likelier outcome, after noise on the belief itself and not on its log odds."""
+    return 1.0 * (rng.normal(beliefs, 0.25 - 0.15 * pace[..., None]) > 0.5)
+
+
+def habitual(beliefs, pace, rng):
+    """Often repeats its last choice without a thought, and otherwise nearly matches its belief."""
+    choices = 1.0 * (rng.random(beliefs.shape) < expit(2.5 * logit(beliefs)))
+    for trial in range(1, beliefs.shape[2]):
+        repeats = rng.random(beliefs.shape[:2]) < 0.3 * (1 - pace)
+        choices[..., trial] = np.where(repeats, choices[..., trial - 1], choices[..., trial])
+    return choices
+
+
+#: Ways to choose that `softmax` does not describe.
+CHOOSERS = {each.__name__: each for each in (noisy, habitual)}
+
+
+def _before(beliefs):
+    return np.concatenate([np.full_like(beliefs[..., :1], 0.5), beliefs[..., :-1]], axis=2)
+
+
+def softmax(beliefs, rng, slope, bias, stickiness, lapse):
+    choices, previous = np.empty(beliefs.shape), 0.0
+    for trial in range(beliefs.shape[2]):
+        chance = expit(slope * logit(beliefs[..., trial]) + bias + stickiness * previous)
+        choices[..., trial] = rng.random(chance.shape) < lapse / 2 + (1 - lapse) * chance
+        previous = 2 * choices[..., trial] - 1
+    return choices
+
+
+def step(beliefs, rng, **own):
+    aims = expit(own["gamma"][..., None] * logit(beliefs) + np.log(own["delta"])[..., None])
+    ratings, shape = np.empty(beliefs.shape), beliefs.shape[:2]
+    rating, last_aim, moved = 0.5, 0.5, 1.0
+    for trial in range(beliefs.shape[2]):
+        aim = aims[..., trial]
+        gap = aim - rating
+        landing = rng.logistic(
+            rating + own["reach"] * gap + own["following"] * (aim - last_aim),
+            own["spread"] + own["spread_growth"] * abs(gap),
+        )
+        landing = np.clip(landing, 0, 1).round(2)
+        lapses = rng.random(shape) < own["lapse"]
+        landing = np.where(lapses, rng.integers(101, size=shape) / 100, landing)
+        chance = expit(own["readiness"] + own["gap_weight"] * abs(gap) + own["momentum"] * moved)
+        ratings[..., trial] = np.where(rng.random(shape) < chance, landing, rating)
+        moved = 1.0 * (abs(ratings[..., trial] - rating) > 1e-9)
+        rating, last_aim = ratings[..., trial], aim
+    return ratings
+
+
+#: The default responses, and the ranges that their parameters are drawn from.
+RESPONSES = {
+    "softmax": (
+        softmax,
+        {"slope": (1, 4), "bias": (-0.3, 0.3), "stickiness": (0, 0.6), "lapse": (0.01, 0.06)},
+    ),
+    "step": (
+        step,
+        {
+            **{"gamma": (0.7, 1.3), "delta": (0.8, 1.25), "lapse": (0.002, 0.03)},
+            **{"readiness": (-2.5, 0.5), "gap_weight": (2, 12), "momentum": (0, 1.5)},
+            **{"reach": (0.2, 0.8), "following": (0, 0.5)},
+            **{"spread": (0.015, 0.05), "spread_growth": (0.02, 0.2)},
+        },
+    ),
+}
+
+
+def experiment(
+    hand, subjects, *, learner="delta_rule", factor=1.0, pace=None, size=(6, 75), seed=0, **labels
+):
+    """A Dataset, and each subject's true parameters before `factor` multiplies the learner's.
+
+    `hand` names one of `hands.HANDS`, `CHOOSERS` or `RESPONSES`. `factor` and `pace` broadcast to
+    (subjects, sessions). `conditions` has a label a session, and `groups` one a subject.
+    """
+    rng, shape = np.random.default_rng(seed), (subjects, *size)
+    learn, name, ends = LEARNERS[learner]
+    seen, truth = outcomes(shape, rng), {name: np.exp(rng.uniform(*np.log(ends), (subjects, 1)))}
+    beliefs = learn(seen, (truth[name] * factor)[..., None]).clip(1e-9, 1 - 1e-9)
+    chooses = hand in (*CHOOSERS, "softmax")
+    beliefs = _before(beliefs) if chooses else beliefs
+    if hand in RESPONSES:
+        respond, ranges = RESPONSES[hand]
+        own = {key: rng.uniform(*each, (subjects, 1)) for key, each in ranges.items()}
+        responses, truth = respond(beliefs, rng, **own), truth | own
+    elif chooses:
+        pace = rng.random((subjects, 1)) if pace is None else pace
+        responses = CHOOSERS[hand](beliefs, np.broadcast_to(pace, shape[:2]), rng)
+    else:
+        responses = hands.reports(hand, beliefs, rng, pace=pace)
+    columns = {"choice": responses.ravel()} if chooses else {}
+    if conditions := labels.get("conditions"):
+        columns["condition"] = Labels.of(np.tile(np.repeat(conditions, size[1]), subjects))
+    data = regular_dataset(
+        "experiment",
+        seen,
+        np.full(shape, np.nan) if chooses else responses,
+        seen,
+        columns=columns,
+        groups=labels.get("groups") and tuple(labels["groups"]),
+        scale=None if chooses else Scale(0, 1, 0.01),
+        simulated=True,
+    )
+    return replace(data, true_probability=None), {key: each[:, 0] for key, each in truth.items()}
