@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import MODELS, delta_rule, make_dataset, make_model, make_run
+from analysis.synthetic import MODELS, delta_rule, interleaved, make_dataset, make_model, make_run
 from scipy import optimize, special, stats
 
 from problearn.analysis import changes, inputs
@@ -146,6 +146,30 @@ def test_results_do_not_depend_on_the_batches(data, analyse, monkeypatch):
     monkeypatch.setattr(inputs, "BATCH_TRIALS", 1100)
     assert len(list(inputs.batches(data))) == 3
     pd.testing.assert_frame_equal(analyse(run, "lab"), whole)
+
+
+@pytest.mark.parametrize(
+    "analyse", [changes.update_weights, changes.learning_rate_around_changes, effective_trials]
+)
+def test_interleaved_cues_give_what_separate_sessions_do(analyse):
+    apart = make_dataset(lengths=(300,) * 4, missing=0.1)
+    together = analyse(make_run(interleaved(apart)), "lab")
+    pd.testing.assert_frame_equal(together, analyse(make_run(apart), "lab"))
+
+
+def test_an_example_is_one_cues_trials():
+    run = make_run(interleaved(make_dataset()))
+    shown = example_sessions(run, "lab").query("source == 'hmm'")
+    trials = run.datasets["lab"].to_frame().assign(expected=run.predictions("lab", "hmm"))
+    merged = shown.merge(trials, on=["subject", "session", "cue", "trial"])
+    assert len(merged) == len(shown) == 3 * 150
+    np.testing.assert_array_equal(merged["estimate_x"], merged["expected"])
+
+
+def test_reports_that_are_a_step_or_all_zero_determine_no_curve(data):
+    ideal = delta_rule(data, 0.1)
+    for reports in (ideal.round(), 0 * ideal):
+        assert distortion(replace(data, estimate=reports), ideal).isna().all(axis=None)
 
 
 def test_a_reversal_task_cannot_separate_old_from_new(data):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import MODELS, make_dataset, make_model, make_run
+from analysis.synthetic import BOTH, MODELS, make_dataset, make_model, make_run
 from scipy import stats
 
 from problearn.analysis.comparison import (
@@ -10,7 +10,7 @@ from problearn.analysis.comparison import (
     pairwise_tests,
     winner_lead,
 )
-from problearn.analysis.inference import bootstrap_intervals, holm
+from problearn.analysis.inference import holm, mean_intervals
 from problearn.analysis.inputs import Unavailable
 
 
@@ -46,12 +46,12 @@ def test_a_winner_is_named_only_if_it_beats_every_model():
     assert {close.best, *close.tied} == {"a", "b"}
 
 
-def test_a_lead_that_holds_only_uncorrected_names_no_winner():
+def test_a_lead_that_holds_only_against_one_model_of_many_names_no_winner():
     errors = noisy_errors({"a": 0} | dict.fromkeys("cdefg", 0.2), subjects=10)
-    gap = stats.zscore(np.arange(10), ddof=1) + 2.4 / np.sqrt(10)
+    gap = stats.zscore(np.arange(10), ddof=1) + 2.6 / np.sqrt(10)
     errors["b"] = errors["a"] + 0.01 * gap
-    assert stats.ttest_rel(errors["a"], errors["b"]).pvalue < 0.05
-    assert "b" in winner_lead(errors).tied
+    assert winner_lead(errors[["a", "b"]], score="likelihood").winner == "a"
+    assert winner_lead(errors, score="likelihood").tied == ("b",)
 
 
 def test_rounding_is_never_a_lead_and_the_simpler_model_heads_the_tie():
@@ -68,11 +68,23 @@ def test_one_subject_or_one_model_has_no_winner(errors):
         pairwise_tests(pd.DataFrame(errors))
 
 
-def test_bootstrap_matches_scipy():
-    values = np.random.default_rng(0).exponential(size=40)
-    expected = stats.bootstrap([values], np.mean, method="percentile", random_state=1)
-    found = bootstrap_intervals(pd.DataFrame(values)).iloc[0]
-    np.testing.assert_allclose(found, expected.confidence_interval, rtol=0.02)
+def test_intervals_are_students_without_skew_and_wider_with_it():
+    values = pd.DataFrame({"even": [1.0, 2, 3, 4, 5], "skewed": [1.0, 1, 1, 2, 9]})
+    found, t = mean_intervals(values), stats.ttest_1samp(values, 0).confidence_interval()
+    assert (found["low"]["even"], found["high"]["even"]) == pytest.approx((t.low[0], t.high[0]))
+    assert found["low"]["skewed"] < t.low[1] and found["high"]["skewed"] > t.high[1]
+    assert (mean_intervals(values, positive=True)["low"] > 0).all()
+
+
+@pytest.mark.parametrize("score", BOTH)
+def test_the_difference_from_the_best_is_paired(score):
+    run = make_run(make_dataset(), scored_by=BOTH)
+    errors = run.subject_errors("lab", score)
+    row = model_comparison(run, "lab", score).set_index("model").loc["mixture"]
+    ratio, difference = errors["mixture"] / errors["hmm"], errors["mixture"] - errors["hmm"]
+    expected = stats.gmean(ratio) - 1 if score == "mse" else difference.mean()
+    assert row["behind_low"] < row["behind"] == pytest.approx(expected)
+    assert (row["subjects_behind"], row["ruled_out"]) == (6, True)
 
 
 def test_model_comparison_leaves_out_a_subject_with_a_failed_fold():

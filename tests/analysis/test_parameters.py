@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from analysis.synthetic import delta_rule, make_dataset, make_model, make_run
+from analysis.synthetic import BOTH, delta_rule, make_dataset, make_model, make_run
 from scipy import stats
 
 from problearn.analysis.groups import group_parameters, group_winners
+from problearn.analysis.inputs import Unavailable
 from problearn.analysis.parameters import fitted_parameters, parameter_summary
 from problearn.models.parameter import Parameter
 
@@ -35,16 +37,45 @@ def test_spread_and_reliability_match_their_formulas():
     assert (row["median"], row["at_lower"], row["at_upper"]) == pytest.approx((0.55, 0, 1))
 
 
-def test_two_groups_parameters_match_the_rank_sum_test():
-    values = np.random.default_rng(0).uniform(0.1, 0.5, 14) + np.repeat([0, 0.2], 7)
-    table = group_parameters(one_model_run(values, groups=("a",) * 7 + ("b",) * 7), "lab")
-    np.testing.assert_allclose(table["p"], stats.ranksums(values[:7], values[7:]).pvalue)
-    np.testing.assert_allclose(table["median"], np.median(values.reshape(2, 7), axis=1))
+def grouped_run(values):
+    """Two groups, in which every model's unpooled rates are `values`."""
+    groups = tuple(np.repeat(["a", "b"], len(values) // 2))
+    run = make_run(
+        make_dataset(subjects=len(values), lengths=(20, 20), groups=groups), scored_by=BOTH
+    )
+    fits = run.unpooled_likelihood_parameters.copy()
+    fits.loc[fits["parameter"] == "rate", "value"] = np.tile(values, len(run.models))
+    return replace(run, unpooled_likelihood_parameters=fits)
+
+
+def test_groups_are_compared_on_unpooled_fits_and_corrected_within_a_model():
+    values = np.random.default_rng(0).uniform(0.1, 0.5, 14) + np.repeat([0, 0.3], 7)
+    table = group_parameters(grouped_run(values), "lab").query("parameter == 'rate'")
+    p = stats.ranksums(values[:7], values[7:]).pvalue
+    np.testing.assert_allclose(table[["p", "p_holm"]], [[p, 2 * p]] * 6)
+    np.testing.assert_allclose(table["median"], [*np.median(values.reshape(2, 7), axis=1)] * 3)
 
 
 def test_rounding_at_a_bound_is_no_group_difference():
-    run = one_model_run(1 - 1e-9 * np.arange(10), groups=tuple("aaaaabbbbb"))
-    assert group_parameters(run, "lab")["p"].isna().all()
+    table = group_parameters(grouped_run(1 - 1e-9 * np.arange(10)), "lab")
+    assert table["p"].isna().tolist() == (table["parameter"] == "rate").tolist()
+
+
+def test_groups_are_not_compared_on_least_squares():
+    with pytest.raises(Unavailable, match="--score both"):
+        group_parameters(one_model_run(np.linspace(0.1, 1, 4), groups=tuple("aabb")), "lab")
+
+
+def test_a_varied_parameter_is_described_in_each_condition():
+    run = grouped_run(np.linspace(0.1, 1, 4))
+    fits = run.likelihood_parameters
+    rates = fits[fits["parameter"] == "rate"]
+    parts = [rates.assign(condition=name, value=v) for name, v in (("drug", 0.1), ("placebo", 0.3))]
+    run = replace(run, likelihood_parameters=pd.concat([fits.drop(rates.index), *parts]))
+    table = parameter_summary(run, "lab", "likelihood").query("model == 'hmm'")
+    assert table["condition"].tolist() == ["drug", "placebo", ""]
+    assert table["median"][:2].tolist() == [0.1, 0.3]
+    assert (run.fitted_values("lab", "hmm", "likelihood", "placebo")[:, 0, 0] == 0.3).all()
 
 
 def test_winners_by_group_match_fishers_exact_test():

@@ -1,9 +1,10 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import autoregressive, make_dataset, make_model, make_run
+from analysis.synthetic import BOTH, autoregressive, make_dataset, make_model, make_run
 from scipy import special, stats
 
 from problearn.analysis.evidence import effective_trials, log_evidence
@@ -114,18 +115,26 @@ def test_scaling_calibrates_the_evidence_under_autocorrelated_noise():
     assert unscaled > 0.1
 
 
-def test_evidence_is_the_gaussian_density_at_the_training_variance():
+def test_the_evidence_of_least_squares_is_the_gaussian_density_at_the_held_out_variance():
     run = make_run(make_dataset(subjects=2))
     residuals = (run.datasets["lab"].estimate - run.predictions("lab", "mixture"))[:600]
-    folds = run.folds("lab")[:600]
-    density = sum(
-        stats.norm.logpdf(
-            residuals[folds == k], 0, np.sqrt(np.mean(residuals[folds != k] ** 2))
-        ).sum()
-        for k in range(1, 5)
-    )
+    density = stats.norm.logpdf(residuals, 0, np.sqrt(np.mean(residuals**2))).sum()
     scale = effective_trials(run, "lab").loc["s0", "effective_trials"] / 600
     assert log_evidence(run, "lab").loc["s0", "mixture"] == pytest.approx(density * scale)
+
+
+def test_the_evidence_is_the_held_out_likelihood_if_the_run_has_it():
+    run = make_run(make_dataset(lengths=[(50, 90), (70, 20, 30)], missing=0.3), scored_by=BOTH)
+    reports = run.datasets["lab"].estimate[140:]
+    steps = 0.01 * stats.laplace.pdf(reports, run.predictions("lab", "mixture")[140:], 0.05)
+    assert log_evidence(run, "lab").loc["s1", "mixture"] == pytest.approx(np.nansum(np.log(steps)))
+
+
+def test_a_model_that_overfits_its_training_trials_keeps_its_held_out_rank():
+    run = make_run(make_dataset())
+    train = run.scores["train_mse"].mask(run.scores["model"] == "hmm", 1e-6)
+    evidence = log_evidence(replace(run, scores=run.scores.assign(train_mse=train)), "lab")
+    assert (evidence.idxmax(axis=1) == "hmm").all()
 
 
 def test_an_exact_fit_has_finite_and_best_evidence():

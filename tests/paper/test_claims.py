@@ -1,11 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import MODELS, make_dataset, make_model, make_run
+from analysis.synthetic import BOTH, MODELS, make_dataset, make_model, make_run
 from scipy import stats
 
 from problearn.analysis.inputs import Unavailable
-from problearn.paper.claims import family_comparison, hmm_advantage, volatility_contrast
+from problearn.paper.claims import (
+    family_comparison,
+    family_influence,
+    hmm_advantage,
+    volatility_contrast,
+)
 
 
 def test_a_larger_family_of_equal_models_has_no_advantage():
@@ -28,6 +33,22 @@ def test_the_true_family_wins_and_a_stage_on_one_side_is_left_out():
     assert table["low"][0] > 0
 
 
+@pytest.mark.parametrize("score", BOTH)
+def test_a_model_that_decides_the_verdict_is_found(score):
+    rates = {"hmm": 0.27, "vkf": 0.28, "pid": 0.2, "delta_rule": 0.5, "pearce_hall": 0.55}
+    families = ["bayesian"] * 2 + ["error_driven"] * 3
+    models = {m: (rates[m], make_model(m, family)) for m, family in zip(rates, families)}
+    run = make_run(make_dataset(subjects=12), models, scored_by=BOTH)
+    table = family_influence(run, "lab", score=score).set_index("without")
+    assert table["more_frequent"][["", "pid"]].tolist() == ["error_driven", "bayesian"]
+    assert table.index[table["decides"]].tolist() == ["pid"]
+    del models["pid"]
+    rest = family_comparison(
+        make_run(run.datasets["lab"], models, scored_by=BOTH), "lab", score=score
+    )
+    assert table.loc["pid", "t"] == pytest.approx(rest["t"][0])
+
+
 def environments(**stable):
     volatile = make_dataset("fast", lengths=(40,) * 8, hazard=0.05)
     return [volatile, make_dataset("slow", lengths=(300,) * 3, hazard=0.005, seed=1, **stable)]
@@ -46,6 +67,22 @@ def test_advantage_is_measured_on_matching_numbers_of_trials():
             )
             expected = 2 * (mixture - hmm) / (mixture + hmm)
             assert advantage[f"first {limit}", name, "s2"] == pytest.approx(expected)
+
+
+def test_the_advantage_by_likelihood_is_in_nats():
+    run = make_run(environments(), scored_by=["likelihood"])
+    losses = run.subject_errors("slow", "likelihood")
+    advantage = hmm_advantage(run, "likelihood").query("dataset == 'slow'")["advantage"]
+    np.testing.assert_allclose(advantage, losses["mixture"] - losses["hmm"])
+
+
+@pytest.mark.parametrize(("stable", "reverses"), [(-1, True), (0, False), (0.5, False)])
+def test_a_difference_between_environments_need_not_be_a_reversal(stable, reverses):
+    spread = np.linspace(-0.2, 0.2, 10)
+    sides = {"environment": np.repeat(["volatile", "stable"], 10), "trials": "all"}
+    table = pd.DataFrame(sides | {"advantage": np.r_[1 + spread, stable + spread]})
+    row = volatility_contrast(table).iloc[0]
+    assert (row["p"] < 0.001, row["reverses"]) == (True, reverses)
 
 
 def test_contrast_is_welchs_test():

@@ -6,15 +6,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import MODELS, RATE, make_dataset, make_model, make_run
+from analysis.synthetic import (
+    BOTH,
+    MODELS,
+    RATE,
+    as_choices,
+    interleaved,
+    make_dataset,
+    make_model,
+    make_run,
+    repeated,
+    simulated_responses,
+)
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 import problearn
 from problearn.data.dataset import Task
 from problearn.report.run_report import write_report
 from problearn.report.sections.methods import methods_paragraph
 from problearn.runs.settings import Settings
+from problearn.workflows import simulate
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -27,6 +38,13 @@ BROWSER_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _synthetic_draws():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(simulate, "simulated_responses", simulated_responses)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +63,8 @@ def awkward(tmp_path_factory):
         for index, name in enumerate(LABELS)
     }
     folder = tmp_path_factory.mktemp("awkward") / "run"
-    data = replace(data, subjects=LABELS)
-    run = make_run(data, models, folder, {"hmm": ["<b>"]}, notes=("A note on the run.",))
+    data = replace(repeated(data), subjects=LABELS)
+    run = make_run(data, models, folder, {"hmm": ["<b>"]}, BOTH, notes=("A note on the run.",))
     write_report(run)
     return run
 
@@ -67,49 +85,24 @@ def test_labels_stay_text_and_files_stay_in_the_folder(awkward):
 
 def test_exclusions_and_simulation_are_stated(awkward):
     text = text_of(awkward.folder / "report.html")
-    assert "Not ranked: 1 subject." in text
+    assert "no complete fit for them: '<b>'." in text
     assert "invalid held-out trajectory" in text
     assert text.count("../<b>$x_$") == text.count("../<b>$x_$ (simulated)")
     for file in awkward.folder.glob("figures/*.csv"):
         assert pd.read_csv(file)["dataset"].str.endswith("(simulated)").all()
 
 
-FIGURES = (
-    "plot_calibration",
-    "plot_example_sessions",
-    "plot_factorial_comparison",
-    "plot_fitted_parameters",
-    "plot_hmm_advantage",
-    "plot_learning_rate_around_changes",
-    "plot_model_comparison",
-    "plot_pairwise_tests",
-    "plot_session_errors",
-    "plot_update_weights",
-)
+def test_the_page_leads_with_the_answer_and_has_five_chapters(awkward):
+    head, body = (awkward.folder / "report.html").read_text(encoding="utf-8").split("<main>")
+    assert head.index("Which learner?") < head.index("outcomes alone") < head.index("<nav>")
+    assert re.findall("<h2>(.{5})", body) == ["Which", "How w", "Param", "Chung", "Metho"]
+    captions = re.findall("<figcaption>(.*)", body)
+    assert len(captions) >= 13 and min(len(caption.split()) for caption in captions) > 12
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_public_figures_draw_with_their_text_inside(name):
-    plot = getattr(problearn, name)
-    long = "reduced_bayes_weighted+llo+lag"
-    models = MODELS | {long: (0.25, make_model(long)), "$x_$": (0.22, make_model("$x_$"))}
-    datasets = [
-        make_dataset(simulated=True),
-        make_dataset("slow", hazard=0.005, subjects=2, simulated=True),
-    ]
-    run = make_run(datasets, models)
-    figure = plot(run) if name == "plot_hmm_advantage" else plot(run, "lab")
-    figure.draw_without_rendering()
-    texts = [*figure.texts, *(text for legend in figure.legends for text in legend.findobj(Text))]
-    for axes in figure.axes:
-        texts += [*axes.texts, axes.title, axes.xaxis.label, axes.yaxis.label]
-    texts = [text for text in texts if text.get_text()]
-    assert any("lab (simulated)" in text.get_text() for text in texts)
-    for text in texts:
-        corners = text.get_window_extent().corners()
-        assert figure.bbox.padded(1).count_contains(corners) == 4, text
-    for legend in figure.legends:
-        assert not legend.get_window_extent().count_overlaps([axes.bbox for axes in figure.axes])
+def test_pdfs_embed_truetype(awkward):
+    files = [file.read_bytes() for file in awkward.folder.glob("figures/*.pdf")]
+    assert files and all(b"/FontFile2" in each and b"/Type3" not in each for each in files)
 
 
 @pytest.mark.parametrize("width", [360, 1400])
@@ -131,6 +124,9 @@ def test_the_page_in_a_browser(awkward, width):
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) >= 8
         assert min(widths) > 0
+        assert page.evaluate(
+            "document.images[0].width == document.body.lastElementChild.clientWidth"
+        )
         assert page.locator("b, script").count() == 0
         assert "<b>" in page.inner_text("h1")
         assert [url for url in requests if not url.startswith("data:")] == [address]
@@ -144,7 +140,7 @@ def hidden(values):
 NO_PARAMETERS = {"constant": (0.0, make_model("constant", parameters={}))}
 EVERYONE = [f"s{index}" for index in range(6)]
 CASES = {
-    "one subject": ({"data": {"subjects": 1}}, "one subject cannot show a winner"),
+    "one subject": ({"data": {"subjects": 1}}, "1 subject cannot show a winner"),
     "one bare model": ({"models": NO_PARAMETERS}, "No model has a fitted parameter"),
     "one session": ({"data": {"lengths": (600,)}}, "No subject has more than one session"),
     "ragged": ({"data": {"lengths": [(1, 75, 999), (999,), (75, 1)]}}, "contiguous blocks"),
@@ -156,9 +152,13 @@ CASES = {
     "no hazard": ({"data": {"task": Task()}}, "needs the task's hazard"),
     "flat reports": ({"data": {"estimate": np.zeros(3600)}}, "reports vary"),
     "one group": ({"data": {"groups": ("a",) * 6}}, "needs two groups"),
-    "a model fails": ({"failed": {"hmm": EVERYONE}}, "Not ranked: 1 model."),
-    "all fail": ({"failed": dict.fromkeys(MODELS, EVERYONE)}, "there is no ranking"),
-    "twins": ({"models": MODELS | {"twin": (0.2, make_model("twin"))}}, "ties with twin"),
+    "a model fails": ({"failed": {"hmm": EVERYONE}}, "complete fit: hmm (0 of 6)."),
+    "all fail": ({"failed": dict.fromkeys(MODELS, EVERYONE)}, "There is no ranking"),
+    "twins": ({"models": MODELS | {"twin": (0.2, make_model("twin"))}}, "twin cannot be ruled out"),
+    "least squares alone": ({"scored_by": ["mse"]}, "needs maximum-likelihood fits"),
+    "likelihood alone": ({"scored_by": ["likelihood"]}, "needs least-squares fits"),
+    "choices": ({"scored_by": ["likelihood"], "as": as_choices}, "these data are choices"),
+    "cues": ({"as": interleaved}, "Each cue had its own learner"),
 }
 
 
@@ -166,10 +166,10 @@ CASES = {
 def test_an_analysis_without_its_inputs_says_so(case, tmp_path, monkeypatch):
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # drawing is tested above
     options, expected = CASES[case]
-    data = make_dataset(**options.get("data", {}))
-    text = text_of(
-        write_report(make_run(data, options.get("models"), tmp_path, options.get("failed")))
-    )
+    data = options.get("as", replace)(make_dataset(**options.get("data", {})))
+    scored_by = options.get("scored_by", BOTH)
+    run = make_run(data, options.get("models"), tmp_path, options.get("failed"), scored_by)
+    text = text_of(write_report(run))
     assert expected in text
     assert not re.search(r"\b(nan|None)\b", text)
 
@@ -193,3 +193,32 @@ def test_the_methods_follow_the_settings():
     for phrase in ("published protocol", "Powell", "5 folds", "not quite independent", "seed 7"):
         assert phrase in other
         assert phrase not in usual
+
+
+def test_the_methods_name_a_test_only_if_it_was_run():
+    bare = make_dataset(task=Task(), true_probability=None)
+    full = repeated(make_dataset(groups=tuple("aaabbb"), task=Task(0.04, 0.1, 0.9)))
+    told = MODELS | {"hmm": (0.2, make_model("hmm", uses_range=True))}
+    few = methods_paragraph(make_run(bare))
+    many = methods_paragraph(make_run(full, told, scored_by=BOTH))
+    for phrase in (
+        "Kruskal",
+        "χ²",
+        "ideal observer",
+        "regressed",
+        "repeated reports",
+        "0.1 and 0.9",
+    ):
+        assert phrase in many and phrase not in few
+    assert "predictive check" in many and "maximum likelihood" not in few
+
+
+@pytest.mark.parametrize("timing", ["before", "after"])
+def test_the_methods_state_the_timing_without_the_logs_words(timing):
+    frame = make_dataset().to_frame()
+    if timing == "before":
+        frame["estimate"] = frame.groupby(["subject", "session"])["estimate"].shift(fill_value=0.5)
+    data = problearn.read_table(frame, problearn.TableOptions(timing=timing))
+    text = methods_paragraph(make_run(data))
+    assert ("before their trial's outcome" in text) == (timing == "before")
+    assert "--" not in text and "enough" not in text

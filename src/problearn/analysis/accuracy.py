@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import optimize, special
 
 from problearn.analysis.inference import over_subjects
-from problearn.analysis.inputs import Unavailable, batches, mean_by, subject_index
+from problearn.analysis.inputs import Unavailable, batches, mean_by, ratings_of, subject_index
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 
 CALIBRATION_BINS = 8
 _MIN_REPORTS = 3
 _MIN_VARIANCE = 1e-14
-_MAX_ITERATIONS = 200
+# A curve that moves less than this with its parameters has run off to a step or to 0 or 1.
+_MIN_SENSITIVITY = 1e-6
 
 
 def _reported(
     dataset: Dataset, ideal_observer: np.ndarray | None
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """For each batch: its size, and the subject, ideal estimate and report of reported trials."""
+    ratings_of(dataset)
     if ideal_observer is None:
         raise Unavailable("The ideal observer needs the task's hazard, which is not known.")
     if len(ideal_observer) != len(dataset.estimate):
@@ -67,35 +69,26 @@ def distorted(probability: np.ndarray, delta: float, gamma: float) -> np.ndarray
     return special.expit(np.log(delta) + gamma * special.logit(probability))
 
 
-def _fit_curves(
-    size: int, subject: np.ndarray, ideal: np.ndarray, report: np.ndarray
-) -> np.ndarray:
-    """Each subject's (ln delta, gamma), by Gauss-Newton steps taken for all subjects at once."""
+def _fit_curve(ideal: np.ndarray, report: np.ndarray) -> np.ndarray:
+    """One subject's (ln delta, gamma)."""
     odds = special.logit(np.clip(ideal, 1e-9, 1 - 1e-9))
-    active = ~np.isnan(mean_by(subject, _standardised(size, subject, odds), size))
-    best, step = np.tile([0.0, 1.0], (size, 1)), np.zeros((size, 2))
-    lowest, converged = np.full(size, np.inf), np.zeros(size, bool)
-    for _ in range(_MAX_ITERATIONS):
-        if not (keep := active[subject]).all():
-            subject, odds, report = subject[keep], odds[keep], report[keep]
-        if not len(subject):
-            break
-        trial = best + step
-        curve = special.expit(trial[subject, 0] + trial[subject, 1] * odds)
-        miss, slope = report - curve, curve * (1 - curve)
-        tilt = slope * odds
-        loss, a, b, c, u, v = (
-            np.bincount(subject, term, size)
-            for term in (miss**2, slope**2, slope * tilt, tilt**2, slope * miss, tilt * miss)
-        )
-        better = active & (loss < lowest)
-        best[better], lowest[better] = trial[better], loss[better]
-        with np.errstate(all="ignore"):
-            newton = np.column_stack([c * u - b * v, a * v - b * u]) / (a * c - b * b)[:, None]
-        step = np.where(better[:, None], np.clip(newton, -1, 1), step / 2)
-        converged |= active & (np.abs(step).max(axis=1) < 1e-7)
-        active &= ~converged & ~np.isnan(step).any(axis=1)
-    return np.where(converged[:, None], best, np.nan)
+    if len(odds) < _MIN_REPORTS or odds.var() <= _MIN_VARIANCE:
+        return np.full(2, np.nan)
+    terms = np.column_stack([np.ones_like(odds), odds])
+
+    def slopes(weights: np.ndarray) -> np.ndarray:
+        curve = special.expit(terms @ weights)
+        return terms * (curve * (1 - curve))[:, None]
+
+    fit = optimize.least_squares(
+        lambda weights: special.expit(terms @ weights) - report,
+        [0.0, 1.0],
+        slopes,
+        method="lm",
+        ftol=1e-14,
+    )
+    determined = fit.success and np.linalg.matrix_rank(fit.jac, _MIN_SENSITIVITY) == 2
+    return fit.x if determined else np.full(2, np.nan)
 
 
 def distortion(dataset: Dataset, ideal_observer: np.ndarray | None) -> pd.DataFrame:
@@ -109,7 +102,11 @@ def distortion(dataset: Dataset, ideal_observer: np.ndarray | None) -> pd.DataFr
         A row a subject: the elevation ``delta`` and the slope ``gamma``, both 1 for no
         distortion. NaN where the reports do not determine a curve.
     """
-    fits = np.vstack([_fit_curves(*part) for part in _reported(dataset, ideal_observer)])
+    curves: list[np.ndarray] = []
+    for size, subject, ideal, report in _reported(dataset, ideal_observer):
+        firsts = np.searchsorted(subject, np.arange(1, size))
+        curves += map(_fit_curve, np.split(ideal, firsts), np.split(report, firsts))
+    fits = np.array(curves)
     return pd.DataFrame({"delta": np.exp(fits[:, 0]), "gamma": fits[:, 1]}, subject_index(dataset))
 
 

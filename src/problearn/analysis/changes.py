@@ -7,12 +7,18 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inference import over_subjects
-from problearn.analysis.inputs import Unavailable, batches, dataset_of, ranked_errors, subject_index
+from problearn.analysis.inputs import (
+    REPORTS,
+    Unavailable,
+    batches,
+    dataset_of,
+    ranked_errors,
+    ratings_of,
+    subject_index,
+)
 from problearn.data.dataset import Dataset
 from problearn.runs.results import Run
 
-# The `source` of rows that describe the subjects and not a model.
-REPORTS = "subjects' reports"
 BEFORE = 5
 # Below this prediction error, a few moves of the slider pass for rates that swamp the mean.
 MIN_PREDICTION_ERROR = 0.05
@@ -67,15 +73,25 @@ def _windows(data: Dataset) -> list[_Windows]:
     return [_Windows(np.searchsorted(bounds, p, "right"), p, offsets) for p in parts if len(p)]
 
 
+def _streams(run: Run, dataset: str) -> Dataset:
+    """The ratings with each cue's trials together, as a change belongs to one cue."""
+    return ratings_of(dataset_of(run, dataset)).streams[0]
+
+
 def _sources(
-    run: Run, data: Dataset, models: Sequence[str] | None
+    run: Run, dataset: str, models: Sequence[str] | None
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """The ranked subjects' reports, then each model's held-out estimates on those trials."""
-    excluded = subject_index(data).isin(run.excluded(data.name))
-    missing = np.isnan(data.estimate) | np.repeat(excluded, np.diff(data.subject_trial_offsets))
+    """The ranked subjects' reports, then each least-squares fit's estimates, stream by stream."""
+    data, order = run.datasets[dataset].streams
+    missing = np.isnan(data.estimate)
+    if models or "mse" in run.scores_of(dataset):
+        errors = ranked_errors(run, dataset)
+        excluded = ~subject_index(data).isin(errors.index)
+        missing |= np.repeat(excluded, np.diff(data.subject_trial_offsets))
+        models = list(errors) if models is None else models
     yield REPORTS, np.where(missing, np.nan, data.estimate)
-    for model in ranked_errors(run, data.name).columns if models is None else models:
-        yield model, np.where(missing, np.nan, run.predictions(data.name, model))
+    for model in models or ():
+        yield model, np.where(missing, np.nan, run.predictions(dataset, model)[order])
 
 
 def _summary(source: str, subjects: pd.DataFrame) -> pd.DataFrame:
@@ -88,20 +104,16 @@ def _regress(windows: _Windows, hidden: np.ndarray, estimates: np.ndarray) -> np
     """The old probability's weights and then the new one's, with a row a subject."""
     estimate = estimates[windows.rows]
     known = ~np.isnan(estimate)
-    y = np.where(known, estimate, 0.0)
-    old, new = (known * hidden[windows.changes + shift, None] for shift in (-1, 0))
+    old, new = hidden[windows.changes - 1], hidden[windows.changes]
+    terms = known[:, :, None] * np.column_stack([old, new, np.ones_like(old)])[:, None, :]
+    # The normal equations of every subject and offset, so that one call solves them all.
+    products = windows.total(terms[..., :, None] * terms[..., None, :])
+    moments = windows.total(terms * np.nan_to_num(estimate)[..., None])
     count = windows.total(known)
-
-    def scatter(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return windows.total(a * b) - windows.total(a) * windows.total(b) / count
-
-    with np.errstate(all="ignore"):
-        oo, on, nn = scatter(old, old), scatter(old, new), scatter(new, new)
-        oy, ny = scatter(old, y), scatter(new, y)
-        determinant = oo * nn - on**2
-        usable = (count >= _MIN_WINDOWS) & (determinant > 1e-10 * count**2)
-        determinant = np.where(usable, determinant, np.nan)
-    return np.hstack([(nn * oy - on * ny) / determinant, (oo * ny - on * oy) / determinant])
+    usable = (count >= _MIN_WINDOWS) & (np.linalg.det(products) > 1e-10 * count**3)
+    weights = np.full_like(moments, np.nan)
+    weights[usable] = np.linalg.solve(products[usable], moments[usable][..., None])[..., 0]
+    return np.hstack([weights[..., 0], weights[..., 1]])
 
 
 def update_weights(run: Run, dataset: str, models: Sequence[str] | None = None) -> pd.DataFrame:
@@ -113,7 +125,7 @@ def update_weights(run: Run, dataset: str, models: Sequence[str] | None = None) 
     Parameters
     ----------
     models
-        The models to set beside the reports. By default, all that are ranked.
+        The models to set beside the reports. By default, all that least squares ranks.
 
     Returns
     -------
@@ -121,13 +133,13 @@ def update_weights(run: Run, dataset: str, models: Sequence[str] | None = None) 
         ``source, probability, offset, subjects, mean, low, high``: the mean weight of the "old"
         or "new" probability over subjects, with its 95% interval.
     """
-    data = dataset_of(run, dataset)
+    data = _streams(run, dataset)
     windows, hidden = _windows(data), np.asarray(data.true_probability)
     columns = pd.MultiIndex.from_product(
         [["old", "new"], windows[0].offsets], names=["probability", "offset"]
     )
     tables = []
-    for source, estimates in _sources(run, data, models):
+    for source, estimates in _sources(run, dataset, models):
         weights = np.vstack([_regress(part, hidden, estimates) for part in windows])
         if source == REPORTS and np.isnan(weights).all():
             raise Unavailable(
@@ -176,7 +188,7 @@ def learning_rate_around_changes(
     Parameters
     ----------
     models
-        The models to set beside the reports. By default, all that are ranked.
+        The models to set beside the reports. By default, all that least squares ranks.
     min_error
         The rate is undefined where the prediction error is no larger than this.
 
@@ -187,10 +199,10 @@ def learning_rate_around_changes(
         The measure "baseline" is the rate before the change, "rise" the rate at an offset less
         the subject's baseline, and "mean rise" its mean over the offsets from 0 to 9.
     """
-    data = dataset_of(run, dataset)
+    data = _streams(run, dataset)
     windows = _windows(data)
     tables = []
-    for source, estimates in _sources(run, data, models):
+    for source, estimates in _sources(run, dataset, models):
         rates = pd.DataFrame(
             np.vstack([_rates(part, data, estimates, min_error) for part in windows]),
             columns=pd.Index(windows[0].offsets, name="offset"),

@@ -1,4 +1,4 @@
-"""Comparing models by their cross-validated error."""
+"""Comparing models by their held-out scores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inference import ALPHA, bootstrap_intervals, holm, over_subjects
+from problearn.analysis.inference import holm, mean_intervals, over_subjects
 from problearn.analysis.inputs import Unavailable, ranked_errors
-from problearn.runs.ranking import TIE_ABSOLUTE, TIE_RELATIVE, best_models, comparable
+from problearn.runs import ranking
 from problearn.runs.results import Run
 
 
 def error_difference(errors: np.ndarray, others: np.ndarray) -> np.ndarray:
     """``errors - others``, but 0 where they tie, so that rounding is never significant."""
-    tied = np.abs(errors - others) <= np.minimum(errors, others) * TIE_RELATIVE + TIE_ABSOLUTE
-    return np.where(tied, 0.0, errors - others)
+    return np.where(ranking.tied(errors, others), 0.0, errors - others)
 
 
 def pairwise_tests(errors: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +31,7 @@ def pairwise_tests(errors: pd.DataFrame) -> pd.DataFrame:
         A row a pair: ``model, other, subjects, difference, sem, low, high, t, p, p_holm``. The
         difference is model less other, and Holm's correction covers all the pairs.
     """
-    errors = comparable(errors)
+    errors = ranking.comparable(errors)
     if errors.shape[1] < 2:
         raise Unavailable("Comparing models needs at least two that were fitted successfully.")
     if len(errors) < 2:
@@ -54,78 +53,109 @@ class Lead:
     best
         The model with the lowest mean error.
     tied
-        The other models that it does not beat significantly, best first.
+        The other models that are not ruled out, best first.
     p_holm
-        Its corrected p-value against each other model, best first. NaN with one subject.
+        The paired t-test of `best` against each other model, corrected over all pairs as in
+        `pairwise_tests`. NaN with one subject. It does not decide `tied`.
+    p_best
+        For each other model, the p-value of the hypothesis that none is better than it. At 0.025
+        or below, the model is ruled out.
     """
 
     best: str
     tied: tuple[str, ...]
     p_holm: Mapping[str, float]
+    p_best: Mapping[str, float]
 
     @property
     def winner(self) -> str | None:
-        """The best model if it has rivals and beats them all; otherwise None."""
-        return self.best if self.p_holm and not self.tied else None
+        """The best model if it has rivals and all are ruled out; otherwise None."""
+        return self.best if self.p_best and not self.tied else None
 
 
-def winner_lead(errors: pd.DataFrame, free_parameters: Mapping[str, int] | None = None) -> Lead:
-    """Test whether the model with the lowest mean error beats every other.
+def _p_holm_against_first(errors: pd.DataFrame) -> dict[str, float]:
+    if min(errors.shape) < 2:
+        return dict.fromkeys(errors.columns[1:], np.nan)
+    tests = pairwise_tests(errors)
+    return tests[tests["model"] == errors.columns[0]].set_index("other")["p_holm"].to_dict()
 
-    The leader is chosen by the same data that test it, so the correction covers all pairs of
-    models and not only its own.
+
+def winner_lead(
+    errors: pd.DataFrame, free_parameters: Mapping[str, int] | None = None, score: str = "mse"
+) -> Lead:
+    """Find the model with the lowest mean error, and those that cannot be ruled out beside it.
+
+    Together they hold the best model 95% of the time. With fewer than six subjects, no model can
+    be ruled out.
 
     Parameters
     ----------
     errors
-        CV-MSE with a row a subject and a column a model. NaN marks a failed fit.
+        Held-out scores with a row a subject and a column a model. NaN marks a failed fit.
     free_parameters
         Each model's count, which settles a tie in the mean error.
+    score
+        "mse" compares a subject's errors by their ratio, and "likelihood" by their difference.
 
     Examples
     --------
-    >>> errors = pd.DataFrame({"a": [1.0, 2.0, 3.0], "b": [2.0, 3.1, 3.9], "c": [1.0, 2.5, 2.9]})
-    >>> lead = winner_lead(errors)
+    >>> a = np.arange(1.0, 9.0)
+    >>> lead = winner_lead(pd.DataFrame({"a": a, "b": a + 1, "c": a + [0.3, -0.2] * 4}))
     >>> lead.best, lead.tied, lead.winner
     ('a', ('c',), None)
     """
-    errors = comparable(errors)
+    errors = ranking.comparable(errors)
     if errors.empty:
         raise Unavailable("No model was fitted successfully to any subject.")
-    means = errors.mean().sort_values(kind="stable")
-    best = best_models(means.to_frame().T, free_parameters or dict.fromkeys(errors, 0)).iloc[0]
-    p_holm = dict.fromkeys(means.index.drop(best), np.nan)
-    if p_holm and len(errors) > 1:
-        tests = pairwise_tests(errors[[best, *p_holm]])
-        p_holm = tests[tests["model"] == best].set_index("other")["p_holm"].to_dict()
-    return Lead(best, tuple(name for name, p in p_holm.items() if not p < ALPHA), p_holm)
+    errors = errors[ranking.best_first(errors, free_parameters or dict.fromkeys(errors, 0))]
+    p_best = ranking.p_best(errors, score).iloc[1:]
+    tied = tuple(p_best.index[p_best > ranking.RULED_OUT_LEVEL])
+    return Lead(errors.columns[0], tied, _p_holm_against_first(errors), p_best.to_dict())
 
 
-def model_comparison(run: Run, dataset: str) -> pd.DataFrame:
-    """One dataset's leaderboard, with intervals and tests.
+def behind_first(errors: pd.DataFrame, score: str) -> pd.DataFrame:
+    """How far each model is behind the first column's, subject by subject.
 
     Returns
     -------
     DataFrame
-        The rows of `Run.leaderboard`, with the bootstrap interval ``low, high`` of the CV-MSE,
-        ``share_best``, ``p_holm`` against the best model, and ``summed_mse``: the sum over a
-        subject's folds, averaged over subjects, which is the scale that Chung & Meyniel print.
+        A row a model: ``behind`` with its 95% interval ``behind_low, behind_high``, and
+        ``subjects_behind``. For the likelihood it is the mean difference in nats a response, and
+        for the MSE the geometric mean of the ratio, less 1.
     """
-    errors = ranked_errors(run, dataset)
-    board = run.leaderboard[run.leaderboard["dataset"] == dataset].drop(columns="dataset")
-    scores = run.scores[
-        (run.scores["dataset"] == dataset) & run.scores["subject"].isin(errors.index)
-    ]
-    summed = scores.groupby("model")["test_mse"].sum()[errors.columns] / len(errors)
-    return (
-        board.join(bootstrap_intervals(errors, run.settings.seed), on="model")
-        .assign(
-            share_best=board["subjects_best"] / len(errors),
-            p_holm=board["model"].map(winner_lead(errors, run.free_parameters).p_holm),
-            summed_mse=board["model"].map(summed),
-        )
-        .reset_index(drop=True)
+    values = ranking.on_test_scale(errors, score)
+    gaps = values.sub(values.iloc[:, 0], axis=0)
+    table = mean_intervals(gaps).set_axis(["behind", "behind_low", "behind_high"], axis=1)
+    if ranking.score_named(score).by_ratio:
+        with np.errstate(over="ignore"):
+            table = np.expm1(table)
+    return table.assign(subjects_behind=(gaps > 0).sum())
+
+
+def model_comparison(run: Run, dataset: str, score: str = "mse") -> pd.DataFrame:
+    """One dataset's ranking by "mse" or "likelihood", with intervals.
+
+    Returns
+    -------
+    DataFrame
+        The rows of `Run.leaderboard` or `Run.learners`, with the 95% interval ``low, high`` of the
+        mean score, ``share_best``, and the paired difference from the best model:
+        ``behind, behind_low, behind_high``, in nats a response or as a share of its MSE, and the
+        count ``subjects_behind``. ``p_holm`` is as in `Lead`. For "mse", ``summed_mse`` is the sum
+        over a subject's folds, averaged over subjects: the scale that Chung & Meyniel print.
+    """
+    errors, board = ranked_errors(run, dataset, score), run.board(dataset, score)
+    intervals = mean_intervals(errors, positive=score == "mse")[["low", "high"]]
+    table = board.join(intervals.join(behind_first(errors, score)), on="model").assign(
+        share_best=board["subjects_best"] / len(errors),
+        p_holm=board["model"].map(_p_holm_against_first(errors)).astype(float),
     )
+    if score == "mse":
+        folds = run.scores
+        folds = folds[(folds["dataset"] == dataset) & folds["subject"].isin(errors.index)]
+        summed = folds.groupby("model")["test_mse"].sum()[errors.columns] / len(errors)
+        table["summed_mse"] = board["model"].map(summed)
+    return table.astype({"subjects_behind": "Int64"})
 
 
 def factorial_comparison(run: Run, dataset: str) -> pd.DataFrame:

@@ -1,11 +1,11 @@
-"""Held-out log-likelihoods, scaled down for the autocorrelation of the residuals."""
+"""Each subject's evidence for each model, from the held-out scores."""
 
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inputs import ranked_errors, subject_index
+from problearn.analysis.inputs import leading_score, ranked_errors, subject_index
 from problearn.fitting.residuals import residual_noise
-from problearn.runs.ranking import TIE_ABSOLUTE, best_models
+from problearn.runs.ranking import best_models, on_test_scale
 from problearn.runs.results import Run
 
 
@@ -28,25 +28,33 @@ def effective_trials(run: Run, dataset: str) -> pd.DataFrame:
     for model in best.unique():
         rows = np.repeat((chosen == model).to_numpy(), trials)
         np.copyto(predictions, run.predictions(dataset, model), where=rows)
-    return pd.DataFrame(residual_noise(data, predictions)._asdict(), chosen.index).loc[best.index]
+    streams, order = data.streams
+    noise = residual_noise(streams, predictions[order])
+    return pd.DataFrame(noise._asdict(), chosen.index).loc[best.index]
 
 
-def log_evidence(run: Run, dataset: str, sizes: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Held-out Gaussian log-likelihoods, with a row a subject and a column a model.
+def log_evidence(
+    run: Run, dataset: str, sizes: pd.DataFrame | None = None, *, score: str | None = None
+) -> pd.DataFrame:
+    """Held-out log-likelihoods, with a row a subject and a column a model.
 
-    Each fold's variance is its training MSE. A subject's log-likelihoods are all multiplied by
-    the same factor, effective trials over scored trials.
+    Within a subject they are in the order of the score itself. For least squares they are
+    Gaussian, with the held-out MSE as the variance, over the subject's `effective_trials`.
 
     Parameters
     ----------
     sizes
         The result of `effective_trials`, if it is at hand.
+    score
+        By default "likelihood", or "mse" if the dataset has no likelihood fits.
     """
-    errors = ranked_errors(run, dataset)
-    if sizes is None:
-        sizes = effective_trials(run, dataset)
-    scores = run.scores[run.scores["dataset"] == dataset]
-    variance = scores["train_mse"].clip(lower=TIE_ABSOLUTE)  # noise-free data fit exactly
-    folds = -scores["n_test"] / 2 * (np.log(2 * np.pi * variance) + scores["test_mse"] / variance)
-    totals = folds.groupby([scores["subject"], scores["model"]]).sum(skipna=False).unstack()
-    return totals.reindex_like(errors).mul(sizes["effective_trials"] / sizes["trials"], axis=0)
+    score = score or leading_score(run, dataset)
+    errors = ranked_errors(run, dataset, score)
+    if score == "mse":
+        trials = (effective_trials(run, dataset) if sizes is None else sizes)["effective_trials"]
+        losses = (on_test_scale(errors, score) + np.log(2 * np.pi) + 1) / 2
+    else:
+        folds = run.likelihood
+        own = folds[(folds["dataset"] == dataset) & (folds["model"] == errors.columns[0])]
+        trials, losses = own.groupby("subject")["n_test"].sum(), errors
+    return -losses.mul(trials[errors.index], axis=0)

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 ALPHA = 0.05
-RESAMPLES = 5000
+
+
+def _critical_t(count: pd.Series) -> pd.Series:
+    return special.stdtrit(count - 1.0, 1 - ALPHA / 2)
 
 
 def over_subjects(values: pd.DataFrame) -> pd.DataFrame:
@@ -18,7 +21,7 @@ def over_subjects(values: pd.DataFrame) -> pd.DataFrame:
         two-sided ``t, p`` against 0. A column of zeros has t = 0 and p = 1.
     """
     count, mean, sem = values.count(), values.mean(), values.sem()
-    margin = sem * stats.t.isf(ALPHA / 2, count - 1)
+    margin = sem * _critical_t(count)
     t = (mean / sem).mask((mean == 0) & (sem == 0), 0.0)
     return pd.DataFrame(
         {
@@ -28,7 +31,7 @@ def over_subjects(values: pd.DataFrame) -> pd.DataFrame:
             "low": mean - margin,
             "high": mean + margin,
             "t": t,
-            "p": 2 * stats.t.sf(t.abs(), count - 1),
+            "p": 2 * special.stdtr(count - 1.0, -t.abs()),
         }
     )
 
@@ -43,16 +46,22 @@ def holm(p_values: np.ndarray | pd.Series) -> np.ndarray:
     return np.minimum(corrected, 1)
 
 
-def bootstrap_intervals(values: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
-    """95% percentile intervals, ``low, high``, for each column's mean over resampled subjects."""
-    count, table = len(values), values.to_numpy()
-    if count < 2:
-        return pd.DataFrame(np.nan, values.columns, ["low", "high"])
-    generator = np.random.default_rng(seed)
-    # Weighting by how often a subject is drawn avoids a copy of the table for each resample.
-    means = [
-        np.bincount(generator.integers(count, size=count), minlength=count) @ table / count
-        for _ in range(RESAMPLES)
-    ]
-    ends = np.quantile(means, [ALPHA / 2, 1 - ALPHA / 2], axis=0)
-    return pd.DataFrame(ends.T, values.columns, ["low", "high"])
+def mean_intervals(values: pd.DataFrame, *, positive: bool = False) -> pd.DataFrame:
+    """Each column's ``mean`` over subjects, with a 95% interval ``low, high`` that allows for skew.
+
+    It is the t interval, widened on both sides by the skewness term of the t statistic's
+    Edgeworth expansion. A few subjects do not show on which side the long tail lies.
+
+    Parameters
+    ----------
+    positive
+        Form the interval for the logarithm of the mean, as suits squared errors.
+    """
+    count, mean = values.count(), values.mean()
+    t = _critical_t(count)
+    widening = values.skew().abs().fillna(0) * (2 * t**2 + 1) / (6 * np.sqrt(count))
+    margin = values.sem() * (t + widening)
+    if positive:
+        factor = np.exp(margin / mean.mask(mean == 0, 1))
+        return pd.DataFrame({"mean": mean, "low": mean / factor, "high": mean * factor})
+    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin})

@@ -9,10 +9,12 @@ import pandas as pd
 
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
-from problearn.runs.ranking import comparable
-from problearn.runs.results import Run
+from problearn.runs.ranking import best_first, comparable
+from problearn.runs.results import Fits, Run
 
 BATCH_TRIALS = 250_000
+# The `source` of rows that describe the subjects and not a model.
+REPORTS, CHOICES = "subjects' reports", "subjects' choices"
 
 
 class Unavailable(InputError):
@@ -26,14 +28,42 @@ def dataset_of(run: Run, dataset: str) -> Dataset:
     return run.datasets[dataset]
 
 
-def ranked_errors(run: Run, dataset: str) -> pd.DataFrame:
-    """CV-MSE of the subjects and models on the leaderboard, with the models in its order."""
+def ratings_of(dataset: Dataset) -> Dataset:
+    """The dataset, if its responses are ratings."""
+    if dataset.has_choices:
+        raise Unavailable("This needs ratings, and these data are choices.")
+    return dataset
+
+
+def responses_label(dataset: Dataset) -> str:
+    """The `source` of the subjects' own responses."""
+    return CHOICES if dataset.has_choices else REPORTS
+
+
+def fits_of(run: Run, dataset: str, score: str) -> Fits:
+    """The run's fits by a score, if it has some for this dataset."""
+    data, fits = dataset_of(run, dataset), run.fits(score, dataset)
+    if score not in run.scores_of(dataset):
+        if score == "mse":
+            ratings_of(data)
+        lacking = "least-squares" if score == "mse" else "maximum-likelihood"
+        raise Unavailable(f"This needs {lacking} fits. Repeat the run with --score both.")
+    return fits
+
+
+def leading_score(run: Run, dataset: str) -> str:
+    """The score that answers "which learner?": the likelihood, if the dataset has it."""
     dataset_of(run, dataset)
-    errors = comparable(run.subject_errors(dataset))
+    return run.scores_of(dataset)[0]
+
+
+def ranked_errors(run: Run, dataset: str, score: str = "mse") -> pd.DataFrame:
+    """The held-out scores of the ranked subjects and models, with the best model first."""
+    fits = fits_of(run, dataset, score)
+    errors = comparable(run.subject_errors(dataset, score))
     if errors.empty:
         raise Unavailable("No model was fitted successfully to any subject.")
-    board = run.leaderboard
-    return errors[[name for name in board["model"][board["dataset"] == dataset] if name in errors]]
+    return errors[best_first(errors, fits.free_parameters)]
 
 
 def subject_index(dataset: Dataset) -> pd.Index:

@@ -3,8 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.changes import REPORTS
-from problearn.analysis.inputs import Unavailable, batches, mean_by, ranked_errors, subject_index
+from problearn.analysis.inputs import (
+    Unavailable,
+    batches,
+    mean_by,
+    ranked_errors,
+    responses_label,
+    subject_index,
+)
 from problearn.runs.results import Run
 from problearn.text import listing
 
@@ -51,43 +57,45 @@ def session_errors(run: Run, dataset: str) -> pd.DataFrame:
     return pd.concat(tables).reset_index()[["model", "session", "subjects", "mse", "sem"]]
 
 
-def example_sessions(run: Run, dataset: str) -> pd.DataFrame:
+def example_sessions(run: Run, dataset: str, score: str = "mse") -> pd.DataFrame:
     """Sessions chosen by rule, with the held-out estimates of the three best models.
 
-    The subjects are those at the quartiles of the best model's error. Each gives the first
-    session that has the most reports, cut to 1,000 trials from its first report.
+    The subjects are those at the quartiles of the best model's score. Each gives the first
+    session, or cue within one, that has the most responses, cut to 1,000 trials from the first.
 
     Returns
     -------
     DataFrame
-        ``subject, session, trial, outcome, source, estimate``, where a source is a model, the
-        subjects' reports or the true probability.
+        ``subject, session, cue, trial, outcome, source, estimate``, where a source is a model, the
+        subjects' reports or choices, or the true probability. A choice comes before its row's
+        outcome, and every other estimate after it.
     """
-    errors = ranked_errors(run, dataset)
-    data = run.datasets[dataset]
+    errors = ranked_errors(run, dataset, score)
+    data, order = run.datasets[dataset].streams
     by_error = errors.iloc[:, 0].sort_values(kind="stable").index
     quartiles = np.unique(np.round(np.array([0.25, 0.5, 0.75]) * (len(by_error) - 1)).astype(int))
-    parts = []
+    parts, cues = [], data.labels("cue")
     for label in by_error[quartiles]:
         subject = data.subjects.index(label)
         first, stop = data.subject_offsets[subject : subject + 2]
         bounds = data.session_offsets[first : stop + 1]
-        reported = bounds[0] + np.flatnonzero(~np.isnan(data.estimate[bounds[0] : bounds[-1]]))
+        reported = bounds[0] + np.flatnonzero(~np.isnan(data.responses[bounds[0] : bounds[-1]]))
         before = np.searchsorted(reported, bounds)
         session = int(np.diff(before).argmax())
         start, end = bounds[session : session + 2]
         if end - start > EXAMPLE_TRIALS:
             start = reported[before[session]]
         rows = np.arange(start, min(end, start + EXAMPLE_TRIALS))
-        labels = {"subject": label, "session": data.sessions[first + session]}
+        cue = "" if cues is None else cues.names[cues.codes[start]]
+        labels = {"subject": label, "session": data.sessions[first + session], "cue": cue}
         parts.append(pd.DataFrame(labels | {"trial": data.trial[rows]}, rows))
     trials = pd.concat(parts)
     rows = trials.index.to_numpy()
-    sources = {REPORTS: data.estimate[rows]}
+    sources = {responses_label(data): data.responses[rows]}
     if data.true_probability is not None:
         sources[TRUE_PROBABILITY] = data.true_probability[rows]
     for model in errors.columns[:_EXAMPLE_MODELS]:
-        sources[model] = run.predictions(dataset, model)[rows]
+        sources[model] = run.predictions(dataset, model, score)[order][rows]
     trials["outcome"] = data.outcome[rows].astype(int)
     tables = [trials.assign(source=name, estimate=values) for name, values in sources.items()]
     return pd.concat(tables, ignore_index=True)

@@ -6,8 +6,8 @@ from functools import cache
 from numbers import Integral, Real
 
 import pandas as pd
-from matplotlib import font_manager
 
+SCORE_NAMES = {"likelihood": "likelihood", "mse": "least squares"}
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Hiragino Sans",
@@ -22,12 +22,16 @@ _FALLBACK_FONTS = (
 @cache
 def font_families() -> list[str]:
     """Matplotlib's own font, then the installed fonts that cover further scripts."""
+    from matplotlib import font_manager  # the terminal uses this module, and draws nothing
+
     installed = set(font_manager.get_font_names())
     return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
 @cache
 def _drawable(character: str) -> bool:
+    from matplotlib import font_manager
+
     fonts = (font_manager.FontProperties(family=[name]) for name in font_families())
     paths = map(font_manager.findfont, fonts)
     return character.isprintable() and any(
@@ -65,6 +69,21 @@ def number(value: object) -> str:
 def signed(value: float, form: str = ".3f") -> str:
     """A change, with its sign."""
     return "–" if math.isnan(value) else format(value, f"+z{form}").replace("-", "−")
+
+
+def amount(value: float, form: str) -> str:
+    """A number that has a sign only if it is negative."""
+    return signed(value, form).removeprefix("+")
+
+
+def interval(low: float, high: float, form: str = ".3f") -> str:
+    """A 95% interval in brackets, after a space; nothing if it has none."""
+    return "" if pd.isna(low) else f" (95% interval {amount(low, form)} to {amount(high, form)})"
+
+
+def quantity(model: str, parameter: str, condition: str = "") -> str:
+    """A model's parameter as it reads in a sentence."""
+    return f"{model}'s {parameter}" + (f" in {condition}" if condition else "")
 
 
 def p_value(p: float) -> str:

@@ -20,6 +20,7 @@ from problearn.text import file_stem, write_csv
 PAGE = "report.html"
 MAX_ROWS = 200
 _DPI = 200
+_ABREAST_INCHES = 6
 _FULL_COLOUR_BYTES = 6_000_000
 
 
@@ -62,15 +63,15 @@ class Table:
     folded: bool = False
 
 
-Block = str | Note | Picture | Table
-
-
 @dataclass(frozen=True)
 class Section:
     """A heading and its blocks, in order. A string is a paragraph. Nothing is read as markup."""
 
     title: str
-    blocks: Sequence[Block]
+    blocks: "Sequence[Block]"
+
+
+Block = str | Note | Picture | Table | Section
 
 
 def _add_file(files: dict[str, bytes], name: str, suffix: str, content: bytes) -> str:
@@ -98,6 +99,7 @@ def _picture_view(picture: Picture, files: dict[str, bytes]) -> dict[str, object
         "kind": "picture",
         "caption": picture.caption,
         "inches": picture.figure.get_figwidth(),
+        "wide": picture.figure.get_figwidth() > _ABREAST_INCHES,
         "stem": _add_csv(files, picture.name, picture.numbers).removesuffix(".csv"),
     }
 
@@ -123,6 +125,9 @@ def _table_view(table: Table, files: dict[str, bytes]) -> dict[str, object]:
 
 def _view(block: Block, files: dict[str, bytes]) -> dict[str, object]:
     """What the template needs of a block. The block's files are added to `files`."""
+    if isinstance(block, Section):
+        blocks = [_view(each, files) for each in block.blocks]
+        return {"kind": "section", "title": block.title, "blocks": blocks}
     if isinstance(block, Picture):
         return _picture_view(block, files)
     if isinstance(block, Table):
@@ -144,13 +149,22 @@ def _embedded_images(files: Mapping[str, bytes]) -> dict[str, str]:
     return {path: base64.b64encode(content).decode() for path, content in images.items()}
 
 
-def write_page(folder: Path, title: str, lead: Sequence[str], sections: Sequence[Section]) -> Path:
+def write_page(
+    folder: Path,
+    title: str,
+    lead: Sequence[str | Section],
+    sections: Sequence[Section],
+    *,
+    one_column: bool = False,
+) -> Path:
     """Write ``report.html`` and ``figures/`` in a folder, and return the page's path.
 
     Parameters
     ----------
     lead
-        The findings, a paragraph each, which open the page.
+        The findings, which open the page.
+    one_column
+        Set the figures one below another, each at the page's width.
 
     Raises
     ------
@@ -158,16 +172,20 @@ def write_page(folder: Path, title: str, lead: Sequence[str], sections: Sequence
         If a file that this function did not write has a name that it needs.
     """
     files: dict[str, bytes] = {}
-    views = [(part.title, [_view(block, files) for block in part.blocks]) for part in sections]
+    views = [_view(section, files) for section in sections]
     template = jinja2.Template(
         resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"),
         autoescape=True,
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    paragraphs = [lead] if isinstance(lead, str) else lead
+    opening = [_view(block, files) for block in lead]
     files[PAGE] = template.render(
-        title=title, lead=paragraphs, sections=views, images=_embedded_images(files)
+        title=title,
+        lead=opening,
+        sections=views,
+        one_column=one_column,
+        images=_embedded_images(files),
     ).encode()
     replace_files(folder, files)
     return folder / PAGE

@@ -83,20 +83,24 @@ def comparable(errors: pd.DataFrame) -> pd.DataFrame:
     return errors.iloc[:0]
 
 
+def tied(errors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Where two arrays of errors differ by no more than rounding."""
+    smaller = np.minimum(np.abs(errors), np.abs(others))
+    return np.abs(errors - others) <= smaller * TIE_RELATIVE + TIE_ABSOLUTE
+
+
 def levelled(errors: pd.DataFrame) -> pd.DataFrame:
     """The errors, with those of a subject that tie made equal, so that rounding decides nothing."""
     order = np.argsort(errors.to_numpy(float), axis=1)
     ranked = np.take_along_axis(errors.to_numpy(float), order, axis=1)
     for place in range(1, ranked.shape[1]):
-        lower = ranked[:, place - 1]
-        tied = ranked[:, place] - lower <= np.abs(lower) * TIE_RELATIVE + TIE_ABSOLUTE
-        ranked[tied, place] = lower[tied]
+        lower, own = ranked[:, place - 1], ranked[:, place]
+        ranked[:, place] = np.where(tied(lower, own), lower, own)
     values = np.take_along_axis(ranked, np.argsort(order, axis=1), axis=1)
     return pd.DataFrame(values, errors.index, errors.columns)
 
 
-def simplest_first(models: pd.Index, free_parameters: Mapping[str, int]) -> list[str]:
-    """Models by their numbers of free parameters, then by name."""
+def _simplest_first(models: pd.Index, free_parameters: Mapping[str, int]) -> list[str]:
     return sorted(models, key=lambda name: (free_parameters[name], name))
 
 
@@ -104,7 +108,17 @@ def best_models(errors: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.
     """Each subject's best model. A tie goes to the one with fewer parameters, then by name."""
     if errors.empty:
         return pd.Series(index=errors.index, dtype="str")
-    return levelled(errors[simplest_first(errors.columns, free_parameters)]).idxmin(axis=1)
+    return levelled(errors[_simplest_first(errors.columns, free_parameters)]).idxmin(axis=1)
+
+
+def _mean_errors(errors: pd.DataFrame) -> pd.Series:
+    return levelled(errors.mean().to_frame().T).iloc[0]
+
+
+def best_first(errors: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.Index:
+    """The models by their mean errors. Ties are settled as in `best_models`."""
+    means = _mean_errors(errors[_simplest_first(errors.columns, free_parameters)])
+    return means.sort_values(kind="stable").index
 
 
 def on_test_scale(errors: pd.DataFrame, score: str) -> pd.DataFrame:
@@ -121,10 +135,10 @@ def _flipped(subjects: int) -> Iterator[np.ndarray]:
         return
     generator = np.random.default_rng(0)
     for first in range(0, FLIPS, _FLIPS_AT_ONCE):
-        choices = generator.integers(2, size=(_FLIPS_AT_ONCE, subjects), dtype=bool)
+        drawn = generator.integers(2, size=(_FLIPS_AT_ONCE, subjects), dtype=bool)
         if not first:
-            choices[0] = False  # the data as they are
-        yield choices
+            drawn[0] = False  # the data as they are
+        yield drawn
 
 
 def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
@@ -148,7 +162,7 @@ def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
 
     statistics = np.vstack([largest(flipped) for flipped in _flipped(len(values))])
     p = pd.Series((statistics >= statistics[0] - 1e-9).mean(axis=0), errors.columns)
-    means = levelled(errors.mean().to_frame().T).iloc[0]
+    means = _mean_errors(errors)
     return p.mask(means == means.min(), 1.0)
 
 
@@ -172,14 +186,16 @@ def leaderboard(
                 mean: common.mean(),
                 "subjects_best": counts.reindex(errors.columns, fill_value=0),
                 train: ranked.groupby(["model", "subject"])[train].mean().groupby("model").mean(),
-                "free_parameters": pd.Series(free_parameters),
+                "free_parameters": pd.Series(free_parameters, dtype=int),
                 "subjects_ranked": common.count().reindex(errors.columns, fill_value=0),
                 "subjects_excluded": len(errors) - len(common),
                 "failed_folds": (rows["status"] != "ok").groupby(rows["model"]).sum(),
                 "ruled_out": p_best(common, score).reindex(errors.columns) <= RULED_OUT_LEVEL,
             },
             index=errors.columns,
-        ).reset_index()
+        )
+        order = best_first(common.reindex(columns=errors.columns), free_parameters)
+        board = board.loc[order].reset_index()
         board.insert(0, "dataset", dataset)
-        boards.append(board.sort_values([mean, "free_parameters", "model"]))
+        boards.append(board)
     return pd.concat(boards, ignore_index=True)

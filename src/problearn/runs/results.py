@@ -128,7 +128,7 @@ class Run:
     predictions
         ``predictions(dataset, model)`` gives a float32 for each of the dataset's trials: the
         estimate at the parameters of the fold that holds the trial out. NaN if that fit failed.
-        With ``score="likelihood"``, it is the belief after the response's distortion.
+        With ``score="likelihood"``, it is the belief, before the response distorts it.
     folds
         ``folds(dataset)`` gives the fold that holds out each trial; 0 for a trial in none.
     ideal_observer
@@ -136,6 +136,8 @@ class Run:
         if the hazard is not known.
     likelihood_models
         The models as they were fitted by maximum likelihood, with their responses.
+    likelihood_models_on
+        The same for each dataset, because ratings and choices have different responses.
     likelihood
         ``dataset, model, subject, fold, train_loss, test_loss, n_test, status``, in nats a
         response.
@@ -166,6 +168,7 @@ class Run:
     folds: Callable[[str], np.ndarray]
     ideal_observer: Callable[[str], np.ndarray | None]
     likelihood_models: Mapping[str, ModelInfo] = field(default_factory=dict)
+    likelihood_models_on: Mapping[str, Mapping[str, ModelInfo]] = field(default_factory=dict)
     likelihood: pd.DataFrame = _empty("likelihood")
     likelihood_parameters: pd.DataFrame = _empty("likelihood_parameters")
     likelihood_halves: pd.DataFrame = _empty("likelihood_halves")
@@ -187,12 +190,23 @@ class Run:
         """Which of "likelihood" and "mse" the run has, in that order."""
         return tuple(score for score in ranking.SCORES if len(self.fits(score).folds))
 
-    def fits(self, score: str) -> Fits:
-        """The models and tables of "likelihood" or "mse"."""
+    def scores_of(self, dataset: str) -> tuple[str, ...]:
+        """Those of `scored_by` that one dataset has. Choices have only the likelihood."""
+        return self._scores_by_dataset.get(dataset, ())
+
+    @cached_property
+    def _scores_by_dataset(self) -> dict[str, tuple[str, ...]]:
+        scored = {
+            score: set(self.fits(score).folds["dataset"].unique()) for score in ranking.SCORES
+        }
+        return {name: tuple(s for s in scored if name in scored[s]) for name in self.datasets}
+
+    def fits(self, score: str, dataset: str = "") -> Fits:
+        """The tables of "likelihood" or "mse", and its models as they were fitted to a dataset."""
         if ranking.score_named(score) is ranking.SCORES["mse"]:
             return Fits(self.models, self.scores, self.parameters, self.halves)
         return Fits(
-            self.likelihood_models,
+            self.likelihood_models_on.get(dataset, self.likelihood_models),
             self.likelihood,
             self.likelihood_parameters,
             self.likelihood_halves,
@@ -203,16 +217,23 @@ class Run:
         """How many parameters each model fits by least squares."""
         return self.fits("mse").free_parameters
 
+    def _ranked(self, score: str) -> pd.DataFrame:
+        folds = self.fits(score).folds
+        boards = [
+            ranking.leaderboard(rows, self.fits(score, name).free_parameters, score)
+            for name, rows in folds.groupby("dataset", sort=False)
+        ]
+        return pd.concat(boards or [ranking.leaderboard(folds, {}, score)], ignore_index=True)
+
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """Mean CV-MSE, subjects best fitted and who is ruled out, for each dataset, best first."""
-        return ranking.leaderboard(self.scores, self.free_parameters)
+        return self._ranked("mse")
 
     @cached_property
     def learners(self) -> pd.DataFrame:
         """As `leaderboard`, by the held-out likelihood: ``cv_loss`` is in nats a response."""
-        free = self.fits("likelihood").free_parameters
-        board = ranking.leaderboard(self.likelihood, free, "likelihood")
+        board = self._ranked("likelihood")
         board.insert(4, "ruled_out", board.pop("ruled_out"))
         return board
 
@@ -239,7 +260,7 @@ class Run:
 
         A parameter that is varied has its value in `condition`.
         """
-        fits = self.fits(score)
+        fits = self.fits(score, dataset)
         if model not in fits.models:
             raise InputError(f"{model!r} has no fits by the score {score}. See the run's tables.")
         subjects, names = self.datasets[dataset].subjects, list(fits.models[model].parameters)

@@ -9,21 +9,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from problearn.analysis.accuracy import calibration, distorted
-from problearn.analysis.changes import REPORTS, learning_rate_around_changes, update_weights
-from problearn.analysis.inputs import dataset_of
+from problearn.analysis.changes import learning_rate_around_changes, update_weights
+from problearn.analysis.inputs import CHOICES, REPORTS, dataset_of
 from problearn.analysis.sessions import TRUE_PROBABILITY, example_sessions, session_errors
-from problearn.report.figures.style import GREY, INK, PALE, WIDTH, Canvas, house_style, model_styles
+from problearn.report.figures.style import GREY, INK, PALE, Canvas, house_style, model_styles
 from problearn.report.labels import literal
 from problearn.runs.results import Run
 
 _LEFT = 0.8
-_PANEL = WIDTH - _LEFT - 0.15
+_EXAMPLE_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)))
+_OUTCOMES: dict[str, Any] = {
+    "color": GREY,
+    "linestyle": "none",
+    "marker": "|",
+    "markeredgewidth": 0.5,
+}
 _OFFSET_LABEL = "Trials since the change"
 
 
-def _styles(run: Run, sources: Iterable[str]) -> dict[str, dict[str, Any]]:
-    known = model_styles(run.models) | {
-        REPORTS: {"color": INK, "linewidth": 1.8, "zorder": 3},
+def source_styles(run: Run, sources: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Keywords for `Axes.plot`, for models, the subjects and the true probability."""
+    people = {"color": INK, "linewidth": 1.8, "zorder": 3}
+    known = model_styles(run.all_models) | {
+        REPORTS: people,
+        CHOICES: people,
         TRUE_PROBABILITY: {
             "color": "#bbbbbb",
             "linewidth": 2.2,
@@ -43,7 +52,7 @@ def _lines(
         every = max(1, len(part) // 5)
         # Earlier sources are the better models, so they are drawn on top.
         style = {"markevery": (index % every, every), "zorder": 2.5 - index / 1000} | styles[name]
-        axes.plot(part[x].to_numpy(float), part[y].to_numpy(), **style)
+        axes.plot(part[x].to_numpy(float), part[y].to_numpy(), label=name, **style)
     axes.locator_params(axis="x", integer=True, nbins=8)
 
 
@@ -56,23 +65,34 @@ def _around_change(axes: Axes, table: pd.DataFrame, styles: dict[str, Any]) -> N
 
 
 @house_style()
-def plot_example_sessions(run: Run, dataset: str, numbers: pd.DataFrame | None = None) -> Figure:
-    """Some subjects' reports in one session, with the best models' held-out estimates.
+def plot_example_sessions(
+    run: Run, dataset: str, numbers: pd.DataFrame | None = None, *, score: str = "mse"
+) -> Figure:
+    """Some subjects' outcomes and responses in one session, with the best models' estimates.
 
     The numbers are those of `example_sessions`.
     """
-    table = example_sessions(run, dataset) if numbers is None else numbers
-    known = _styles(run, table["source"].unique())
-    styles = {source: {"linewidth": 0.8} | style for source, style in known.items()}
-    styles[REPORTS] |= {"linestyle": "none", "marker": ".", "markersize": 2.5, "markevery": 1}
-    sessions = table.groupby(["subject", "session"], sort=False)
-    canvas = Canvas.create(run.datasets[dataset].title, 1.4 * len(sessions) + 0.25, styles)
-    for index, ((subject, session), part) in enumerate(sessions):
-        axes = canvas.axes(0.6, 0.22 + 1.4 * index, WIDTH - 0.8, 0.9)
-        _lines(axes, part, ("source", "trial", "estimate"), styles)
-        axes.locator_params(axis="x", nbins=6)
-        axes.set(ylim=(-0.05, 1.05), yticks=[0, 1], ylabel="Estimate")
-        axes.set_title(f"Subject {literal(subject, 20)}, session {literal(session, 20)}")
+    table = example_sessions(run, dataset, score) if numbers is None else numbers
+    styles = source_styles(run, table["source"].unique())
+    # Only data have marks, so models that share a colour and dashes need dashes of their own.
+    for name, dashes in zip([each for each in styles if each in run.all_models], _EXAMPLE_DASHES):
+        styles[name] = {"color": styles[name]["color"], "linestyle": dashes, "linewidth": 0.9}
+    people = CHOICES if CHOICES in styles else REPORTS
+    styles[people] |= {"linestyle": "none", "marker": ".", "markersize": 3}
+    sessions = table.groupby(["subject", "session", "cue"], sort=False)
+    step = 1.6
+    canvas = Canvas.of(run, dataset, step * len(sessions) + 0.25, {"outcomes": _OUTCOMES} | styles)
+    for index, ((subject, session, cue), part) in enumerate(sessions):
+        axes = canvas.panel(0.6, 0.22 + step * index, step - 0.5, right=0.2)
+        for rank, (name, rows) in enumerate(part.groupby("source", sort=False)):
+            style: dict[str, Any] = {"zorder": 2.5 - rank / 1000} | styles[name]
+            axes.plot(rows["trial"].to_numpy(), rows["estimate"].to_numpy(), label=name, **style)
+        heights = np.where(rows["outcome"], 1.1, -0.1)
+        axes.plot(rows["trial"].to_numpy(), heights, label="outcomes", **_OUTCOMES)
+        axes.locator_params(axis="x", nbins=6, integer=True)
+        axes.set(ylim=(-0.18, 1.18), yticks=[0, 0.5, 1], ylabel="Probability")
+        title = f"Subject {literal(subject, 16)}, session {literal(session, 16)}"
+        axes.set_title(title + (f", cue {literal(cue, 12)}" if cue else ""))
     axes.set_xlabel("Trial")
     return canvas.figure
 
@@ -89,8 +109,8 @@ def plot_calibration(run: Run, dataset: str, numbers: pd.DataFrame | None = None
     curve: dict[str, Any] = {"color": GREY}
     diagonal: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 0.8}
     legend = {"mean ± s.e.m.": dots, "median curve": curve, "no distortion": diagonal}
-    canvas = Canvas.create(data.title, 3.0, legend)
-    axes = canvas.axes(1.2, 0.08, 2.45, 2.45)
+    canvas = Canvas.of(run, dataset, 3.0, legend)
+    axes = canvas.axes(canvas.width / 2 - 1.1, 0.08, 2.45, 2.45)
     axes.yaxis.set_label_coords(-0.17, 0.5)
     grid = np.linspace(0.001, 0.999, 200)
     axes.plot([0, 1], [0, 1], **diagonal)
@@ -103,15 +123,21 @@ def plot_calibration(run: Run, dataset: str, numbers: pd.DataFrame | None = None
 
 @house_style()
 def plot_session_errors(run: Run, dataset: str, numbers: pd.DataFrame | None = None) -> Figure:
-    """Each model's held-out error by session number.
+    """Each model's held-out error by session number, with its standard error.
 
     The numbers are those of `session_errors`.
     """
     table = session_errors(run, dataset) if numbers is None else numbers
-    styles = _styles(run, table["model"].unique())
-    canvas = Canvas.create(run.datasets[dataset].title, 2.6, styles)
-    axes = canvas.axes(_LEFT, 0.12, _PANEL, 2.0)
-    _lines(axes, table, ("model", "session", "mse"), styles)
+    styles = source_styles(run, table["model"].unique())
+    canvas = Canvas.of(run, dataset, 2.6, styles)
+    axes = canvas.panel(_LEFT, 0.12, 2.0)
+    # Each model is shifted a little, so that the bars do not hide one another.
+    shifts = dict(zip(styles, (np.arange(len(styles)) - (len(styles) - 1) / 2) * 0.5 / len(styles)))
+    table = table.assign(place=table["session"] + table["model"].map(shifts))
+    colours = [styles[model]["color"] for model in table["model"]]
+    ends = table["mse"] - table["sem"], table["mse"] + table["sem"]
+    axes.vlines(table["place"], *ends, colours, linewidth=0.6, alpha=0.6)
+    _lines(axes, table, ("model", "place", "mse"), styles)
     axes.set(xlabel="Session", ylabel="Held-out MSE")
     return canvas.figure
 
@@ -123,14 +149,14 @@ def plot_update_weights(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     The numbers are those of `update_weights`.
     """
     table = update_weights(run, dataset) if numbers is None else numbers
-    styles = _styles(run, table["source"].unique())
-    canvas = Canvas.create(run.datasets[dataset].title, 3.6, styles)
-    old, new = (canvas.axes(_LEFT, down, _PANEL, 1.45) for down in (0.05, 1.68))
+    styles = source_styles(run, table["source"].unique())
+    canvas = Canvas.of(run, dataset, 3.6, styles)
+    old, new = (canvas.panel(_LEFT, down, 1.45) for down in (0.05, 1.68))
     old.sharey(new)
     for axes, probability in ((old, "old"), (new, "new")):
         _around_change(axes, table[table["probability"] == probability], styles)
         axes.set_ylabel(f"Weight of the\n{probability} probability")
-        axes.yaxis.set_label_coords(-0.11, 0.5)
+        axes.yaxis.set_label_coords(-0.4 / (canvas.width - _LEFT), 0.5)
     old.tick_params(labelbottom=False)
     new.set_xlabel(_OFFSET_LABEL)
     return canvas.figure
@@ -145,14 +171,14 @@ def plot_learning_rate_around_changes(
     The numbers are those of `learning_rate_around_changes`.
     """
     table = learning_rate_around_changes(run, dataset) if numbers is None else numbers
-    styles = _styles(run, table["source"].unique())
-    canvas = Canvas.create(run.datasets[dataset].title, 2.6, styles)
-    rise = canvas.axes(_LEFT + 0.05, 0.12, _PANEL - 1.15, 2.0)
+    styles = source_styles(run, table["source"].unique())
+    canvas = Canvas.of(run, dataset, 2.6, styles)
+    rise = canvas.panel(_LEFT + 0.05, 0.12, 2.0, right=1.25)
     rise.axhline(0, color=GREY, linewidth=0.6)
     _around_change(rise, table[table["measure"] == "rise"], styles)
     rise.locator_params(axis="x", nbins=5)
     rise.set(xlabel=_OFFSET_LABEL, ylabel="Learning rate less baseline")
-    baseline = canvas.axes(WIDTH - 0.68, 0.12, 0.58, 2.0)
+    baseline = canvas.axes(canvas.width - 0.68, 0.12, 0.58, 2.0)
     before = table[table["measure"] == "baseline"]
     dash: dict[str, Any] = {"marker": "_", "markersize": 6}
     for index, row in enumerate(before.itertuples()):

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from problearn.analysis.comparison import factorial_comparison, model_comparison, pairwise_tests
 from problearn.analysis.inference import ALPHA, over_subjects
@@ -18,9 +17,11 @@ from problearn.report.figures.style import (
     ROW_HEIGHT,
     WIDTH,
     Canvas,
+    figure_width,
     house_style,
     label_rows,
     model_styles,
+    percent,
     text_width,
     thinned,
 )
@@ -28,42 +29,51 @@ from problearn.report.labels import literal
 from problearn.runs.results import Run
 
 _DOT: dict[str, Any] = {"linestyle": "none", "markersize": 6}
-_OFF_SCALE = 2.5
+_OFF_SCALE = 4
+_KEPT = "#e6f0f7"
+_BEHIND = {"likelihood": "Loss above the best, nats a response", "mse": "CV-MSE above the best"}
 
 
 @house_style()
-def plot_model_comparison(run: Run, dataset: str, numbers: pd.DataFrame | None = None) -> Figure:
-    """Each model's CV-MSE with its interval, and the share of subjects that it fits best.
+def plot_model_comparison(
+    run: Run, dataset: str, numbers: pd.DataFrame | None = None, *, score: str = "mse"
+) -> Figure:
+    """Each model's paired difference from the best, and the share of subjects that it fits best.
 
-    The numbers are those of `model_comparison`.
+    The models that are not ruled out are shaded. The numbers are those of `model_comparison`.
     """
-    table = model_comparison(run, dataset) if numbers is None else numbers
-    table = table.dropna(subset="cv_mse")
-    styles, labels = model_styles(run.models), [literal(name) for name in table["model"]]
+    table = model_comparison(run, dataset, score) if numbers is None else numbers
+    table, score = table.dropna(subset="behind"), "mse" if "cv_mse" in table else "likelihood"
+    styles, labels = model_styles(run.all_models), [literal(name) for name in table["model"]]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(table), 2)
-    width = max(WIDTH, left + 2.9)
-    canvas = Canvas.create(run.datasets[dataset].title, height + 0.55, width=width)
-    errors = canvas.axes(left, 0.05, width - left - 1.35, height)
-    shares = canvas.axes(width - 0.95, 0.05, 0.75, height)
+    legend = {"not ruled out": {"color": _KEPT, "linewidth": 9, "solid_capstyle": "butt"}}
+    canvas = Canvas.of(run, dataset, height + 0.55, legend, least_width=left + 3.1)
+    gaps = canvas.panel(left, 0.05, height, right=1.35)
+    shares = canvas.axes(canvas.width - 0.95, 0.05, 0.75, height)
     rows, colours = range(len(table)), [styles[name]["color"] for name in table["model"]]
     # A baseline far behind the rest is given as a number, so that it does not flatten the scale.
-    furthest = _OFF_SCALE * table["cv_mse"].median()
+    furthest = _OFF_SCALE * table["behind_high"].iloc[1:].quantile(0.6, interpolation="higher")
+    gaps.axvline(0, color=GREY, linewidth=0.6)
     for row, model in enumerate(table.itertuples()):
-        if model.cv_mse > furthest:
-            place = errors.get_yaxis_transform()
-            errors.text(1, row, f"{model.cv_mse:.3g} →", transform=place, ha="right", va="center")
+        if not model.ruled_out:
+            gaps.axhspan(row - 0.5, row + 0.5, color=_KEPT, linewidth=0, zorder=0)
+        if model.behind > furthest > 0:
+            text = f"{model.behind:{',.0%' if score == 'mse' else '.2g'}} →"
+            gaps.text(1, row, text, transform=gaps.get_yaxis_transform(), ha="right", va="center")
         else:
-            errors.plot([model.low, model.high], [row, row], color=colours[row])
-            errors.plot(model.cv_mse, row, **styles[model.model] | _DOT)
+            gaps.hlines(row, model.behind_low, model.behind_high, colours[row])
+            gaps.plot(model.behind, row, label=model.model, **styles[model.model] | _DOT)
     shares.barh(rows, table["share_best"], 0.65, color=colours)
-    label_rows(errors, labels)
-    errors.locator_params(axis="x", nbins=3, steps=[1, 2, 4, 5, 10])
-    errors.set_xlabel("CV-MSE")
-    for axes in (errors, shares):
+    label_rows(gaps, labels)
+    gaps.locator_params(axis="x", nbins=int(canvas.width) - 1, steps=[1, 2, 4, 5, 10])
+    gaps.set_xlabel(_BEHIND[score])
+    if score == "mse":
+        gaps.xaxis.set_major_formatter(percent)
+    for axes in (gaps, shares):
         axes.tick_params(labelsize=8)
-    shares.set(ylim=errors.get_ylim(), yticks=[], xlabel="Subjects best")
+    shares.set(ylim=gaps.get_ylim(), yticks=[], xlabel="Subjects best")
     shares.locator_params(axis="x", nbins=2)
-    shares.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    shares.xaxis.set_major_formatter(percent)
     return canvas.figure
 
 
@@ -82,10 +92,13 @@ def plot_pairwise_tests(run: Run, dataset: str, numbers: pd.DataFrame | None = N
     differences -= differences.T
     labels = [f"{literal(name)}  {rank}" for rank, name in enumerate(models, 1)]
     left = text_width(labels) + 0.2
-    side = max(min(WIDTH - left - 0.15, 2.6), 1.8, 0.18 * count)
-    canvas = Canvas.create(
-        run.datasets[dataset].title, side + 0.95, width=max(WIDTH, left + side + 0.15)
+    side = max(
+        min(figure_width(run) - left - 0.15, 0.57 * figure_width(run), 0.6 * count),
+        1.8,
+        0.18 * count,
     )
+    canvas = Canvas.of(run, dataset, side + 0.95, least_width=left + side + 0.15)
+    left = max(left, (canvas.width - side) / 2)
     axes = canvas.axes(left, 0.05, side, side)
     # One very poor model must not wash out the differences between the others.
     sizes = tests["difference"].abs()
@@ -125,24 +138,26 @@ def plot_factorial_comparison(
     }
     labels = [literal(name) for name in learners]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(learners), 2)
-    canvas = Canvas.create(run.datasets[dataset].title, height + 0.55, legend)
-    axes = canvas.axes(left, 0.05, WIDTH - left - 0.25, height)
+    canvas = Canvas.of(run, dataset, height + 0.55, legend)
+    axes = canvas.panel(left, 0.05, height, right=0.25)
     spans = table.groupby("learner", sort=False)["cv_mse"]
     axes.hlines(range(len(learners)), spans.min(), spans.max(), PALE, zorder=1)
     for name, learner, error in table[["model", "learner", "cv_mse"]].to_numpy():
-        axes.plot(error, learners.get_loc(learner), **styles[name] | _DOT)
+        axes.plot(error, learners.get_loc(learner), label=name, **styles[name] | _DOT)
     label_rows(axes, labels)
     axes.set_xlabel("CV-MSE")
     return canvas.figure
 
 
 @house_style()
-def plot_hmm_advantage(run: Run, numbers: pd.DataFrame | None = None) -> Figure:
+def plot_hmm_advantage(
+    run: Run, numbers: pd.DataFrame | None = None, *, score: str = "mse"
+) -> Figure:
     """Subjects' advantage of the HMM over the mixture in each dataset, with means and intervals.
 
-    The numbers are those of `hmm_advantage`.
+    The numbers are those of `hmm_advantage` for the same score.
     """
-    table = hmm_advantage(run) if numbers is None else numbers
+    table = hmm_advantage(run, score) if numbers is None else numbers
     spans = table.groupby("trials", sort=False)
     names = {
         name: literal(f"{run.datasets[name].title}, {environment}", 40)
@@ -161,9 +176,10 @@ def plot_hmm_advantage(run: Run, numbers: pd.DataFrame | None = None) -> Figure:
         for row, name in enumerate(names):
             axes.plot(*thinned(subjects[name], row), ".", color=GREY, alpha=0.5, markeredgewidth=0)
         axes.hlines(rows, summary["low"], summary["high"], INK, zorder=3)
-        axes.plot(summary["mean"], rows, "o", color=INK)
+        axes.plot(summary["mean"], rows, "o", color=INK, label="mean")
         label_rows(axes, list(names.values()))
         axes.set(xlim=(-reach, reach), title=f"{trials.capitalize()} trials")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel("Advantage of hmm in held-out MSE")
+        if score == "mse":
+            axes.xaxis.set_major_formatter(percent)
+    axes.set_xlabel(f"Advantage of hmm, {'held-out MSE' if score == 'mse' else 'nats a response'}")
     return canvas.figure

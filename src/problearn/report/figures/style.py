@@ -13,11 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import ScaledTranslation
 
 from problearn.report.labels import font_families, literal
+from problearn.runs.results import Run
 
 # Narrow enough to read on a phone, and to sit two or three abreast on a desktop.
 WIDTH = 4.6
+# Two columns of a journal's page.
+FULL_WIDTH = 7.2
 FONT_SIZE = 9
 ROW_HEIGHT = 0.2
 INK, GREY, PALE = "#1a1a1a", "#777777", "#dddddd"
@@ -34,8 +38,9 @@ _RC = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "legend.frameon": False,
-    "pdf.fonttype": 3,  # embedding TrueType would take longer than all the drawing
 }
+# Journals ask for TrueType, and an editor can change only text that is stored as text.
+_FONTS_IN_FILES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 # Hues from Okabe & Ito's and Paul Tol's palettes. No palette keeps this many apart for every
 # reader, so each learner also has its own marker.
@@ -56,6 +61,7 @@ _BUILT_IN = {
     "constant": ("#888888", "8"),
 }
 _SPARE_COLOURS = ("#ee3377", "#004488", "#997700", "#33bbee", "#663333", "#ee7733", "#225555")
+GROUP_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
 _SPARE_MARKERS = ("s", "^", "D", "o", "v", "P")
 _COMMON_STAGES = ("", "llo+lag", "lag", "llo")
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (7, 2)), (0, (3, 1, 1, 1, 1, 1)))
@@ -67,6 +73,19 @@ def house_style() -> Iterator[None]:
     """Our Matplotlib settings in place of the user's, as a `with` block or a decorator."""
     with matplotlib.style.context(["default", _RC | {"font.family": font_families()}]):
         yield
+
+
+class _Figure(Figure):
+    """A figure whose text stays text, whoever saves it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_FONTS_IN_FILES):
+            super().savefig(*arguments, **options)
+
+
+def figure_width(run: Run) -> float:
+    """Inches. The figures of several datasets sit abreast, and those of one fill the page."""
+    return FULL_WIDTH if len(run.datasets) == 1 else WIDTH
 
 
 def model_styles(models: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -135,7 +154,7 @@ class Canvas:
         columns = _legend_columns(labels, width)
         rows = -(-len(labels) // columns)
         top = height + rows * _LEGEND_ROW + 0.1 * bool(rows)
-        figure = Figure((width, top + 0.3))
+        figure = _Figure((width, top + 0.3))
         heading = literal(title, int(width * 11))
         figure.text(0.08 / width, (top + 0.1) / (top + 0.3), heading, size=FONT_SIZE + 1.5)
         if legend:
@@ -153,6 +172,28 @@ class Canvas:
             )
         return cls(figure, top)
 
+    @classmethod
+    def of(
+        cls,
+        run: Run,
+        dataset: str,
+        height: float,
+        legend: Mapping[str, Mapping[str, Any]] | None = None,
+        least_width: float = 0,
+    ) -> "Canvas":
+        """The canvas for a figure of one of a run's datasets."""
+        width = max(figure_width(run), least_width)
+        return cls.create(run.datasets[dataset].title, height, legend, width)
+
+    @property
+    def width(self) -> float:
+        """In inches."""
+        return self.figure.get_figwidth()
+
+    def panel(self, left: float, down: float, height: float, right: float = 0.15) -> Axes:
+        """Axes that fill the width between two margins."""
+        return self.axes(left, down, self.width - left - right, height)
+
     def axes(self, left: float, down: float, width: float, height: float) -> Axes:
         """Axes `left` inches from the figure's edge and `down` inches below its title."""
         across, up = self.figure.get_size_inches()
@@ -165,11 +206,17 @@ class Canvas:
         return axes
 
 
+def percent(share: float, _place: float) -> str:
+    """A tick's label, with no more digits than it has."""
+    return f"{round(100 * share, 8):zg}%".replace("-", "−")
+
+
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     """Make rows 0, 1, .. run downward, with labels that `literal` has prepared."""
     axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
+    beside = axes.get_yaxis_transform() + ScaledTranslation(-0.06, 0, axes.figure.dpi_scale_trans)
     for row, label in enumerate(labels):
-        axes.text(-0.02, row, label, transform=axes.get_yaxis_transform(), ha="right", va="center")
+        axes.text(0, row, label, transform=beside, ha="right", va="center")
 
 
 def thinned(values: pd.Series, row: int) -> tuple[np.ndarray, np.ndarray]:

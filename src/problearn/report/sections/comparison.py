@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from problearn.analysis.comparison import factorial_comparison, model_comparison, pairwise_tests
-from problearn.analysis.inputs import Unavailable
+from problearn.analysis.inference import ALPHA
 from problearn.analysis.selection import model_selection
 from problearn.report.figures import comparison as figures
-from problearn.report.labels import listed, number, p_clause
+from problearn.report.labels import SCORE_NAMES
 from problearn.report.page import Block, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
@@ -15,59 +15,53 @@ TEST_HEADINGS = {"low": "95% from", "high": "to", "t": "t", "p": "p"}
 HOLM_HEADING = {"p_holm": "Holm p"}
 
 
-def finding(view: DatasetView) -> str:
-    """One dataset's result in a plain sentence, which names a winner only if its lead holds."""
-    try:
-        lead, subjects = view.lead, len(view.errors)
-    except Unavailable as reason:
-        return f"In {view.title}, there is no ranking. {reason}"
-    error = f"CV-MSE {number(view.errors[lead.best].mean())}, {counted(subjects, 'subject')}"
-    if not lead.p_holm:
-        text = f"{lead.best} is the only ranked model ({error}), so there is no comparison."
-    elif subjects < 2:
-        text = f"{lead.best} has the lowest error ({error}), but one subject cannot show a winner."
-    elif lead.winner:
-        text = (
-            f"{lead.best} predicts the reports best ({error}), and its lead over every other "
-            f"model holds (largest Holm-corrected {p_clause(max(lead.p_holm.values()))})."
-        )
-    else:
-        text = (
-            f"no model wins: {lead.best} has the lowest error ({error}), but ties with "
-            f"{listed(lead.tied)} after Holm's correction."
-        )
-    excluded = len(view.data.subjects) - subjects, len(view.run.models) - len(lead.p_holm) - 1
-    nouns = zip(excluded, ("subject", "model"), strict=True)
-    left_out = listed(counted(count, noun) for count, noun in nouns if count)
-    return f"In {view.title}, {text}" + (f" Not ranked: {left_out}." if left_out else "")
+def _ranking(view: DatasetView, score: str, name: str, headings: dict[str, str]) -> Iterator[Block]:
+    table = model_comparison(view.run, view.name, score)
+    subjects, best = counted(table["subjects_ranked"].iloc[0], "subject"), table["model"].iloc[0]
+    caption = (
+        f"how far each model is behind {best} by {SCORE_NAMES[score]}, paired within {subjects}, "
+        "with 95% intervals (left), and the share of subjects that it predicts best (right)."
+    )
+    yield view.picture(name, figures.plot_model_comparison, table, caption)
+    shown = table.assign(ruled_out=table["ruled_out"].where(table["subjects_ranked"] > 0))
+    if score == "mse":
+        shown[["behind", "behind_low", "behind_high"]] *= 100
+    headings = {"model": "Model", **headings, "behind_low": "95% from", "behind_high": "to"}
+    headings |= {"ruled_out": "Ruled out", "subjects_best": "Subjects best"}
+    if score == "mse":
+        headings |= {"train_mse": "Training MSE", "summed_mse": "Sum over folds"}
+    headings["free_parameters"] = "Free parameters"
+    yield view.table("", subjects, shown, headings, folded=score != view.score)
+
+
+def likelihood(views: Sequence[DatasetView]) -> Section:
+    """The ranking by held-out likelihood."""
+    headings = {"cv_loss": "Held-out loss", "behind": "Above the best"}
+    introduction = (
+        "Each learner is fitted together with a response model, which describes how a belief "
+        "becomes a response. The loss is the mean of −ln P(response) on held-out trials, in nats; "
+        "lower is better. The models that are not ruled out include the best one 95% of the time. "
+        "That test allows for all the comparisons and the intervals do not, so an interval can "
+        "exclude 0 for a model that remains."
+    )
+    blocks = for_each(
+        views, lambda v: _ranking(v, "likelihood", "learners", headings), introduction
+    )
+    return Section("Held-out likelihood", blocks)
 
 
 def leaderboard(views: Sequence[DatasetView]) -> Section:
-    """Errors with intervals, and the shares of subjects best fitted."""
-    headings = {
-        "model": "Model",
-        "cv_mse": "CV-MSE",
-        "low": "95% from",
-        "high": "to",
-        "subjects_best": "Subjects best",
-        "p_holm": "Holm p against the best",
-        "train_mse": "Training MSE",
-        "summed_mse": "Sum over folds",
-        "free_parameters": "Free parameters",
-    }
-
-    def build(view: DatasetView) -> Iterator[Block]:
-        table = model_comparison(view.run, view.name)
-        yield view.picture("leaderboard", figures.plot_model_comparison, table)
-        yield view.table("", counted(len(view.errors), "subject"), table, headings)
-
+    """The ranking by least squares."""
+    headings = {"cv_mse": "CV-MSE", "low": "95% from", "high": "to", "behind": "Above the best, %"}
     introduction = (
-        "CV-MSE is the mean squared error on held-out trials, averaged over subjects; lower is "
-        "better. Its 95% bootstrap intervals mostly reflect how much subjects differ, so models "
-        "whose intervals overlap may still differ in the paired tests. The sum over folds is the "
-        "scale that Chung & Meyniel print."
+        "CV-MSE is the mean squared error between a model's estimates and the held-out reports, "
+        "averaged over subjects; lower is better. The model sees only the outcomes, so one that "
+        "can imitate a slow hand gains, whichever way the subjects learn. Models are compared by "
+        "the ratio of each subject's errors. The sum over folds is the scale that Chung & Meyniel "
+        "print."
     )
-    return Section("Leaderboard", [introduction, *for_each(views, build)])
+    blocks = for_each(views, lambda v: _ranking(v, "mse", "leaderboard", headings), introduction)
+    return Section("Predicting reports from the outcomes alone", blocks)
 
 
 def pairwise(views: Sequence[DatasetView]) -> Section:
@@ -75,17 +69,22 @@ def pairwise(views: Sequence[DatasetView]) -> Section:
     headings = {"model": "Model", "other": "Less", "difference": "Difference"}
 
     def build(view: DatasetView) -> Iterator[Block]:
-        tests = pairwise_tests(view.errors)
-        yield view.picture("pairwise", figures.plot_pairwise_tests, tests)
-        caption = f"paired t-tests, df = {len(view.errors) - 1}"
+        errors = view.errors("mse")
+        tests = pairwise_tests(errors)
+        caption = (
+            "the mean difference in CV-MSE for each pair of models. Blue: the row's model has the "
+            "lower error. Dots: p < 0.05 after Holm's correction."
+        )
+        yield view.picture("pairwise", figures.plot_pairwise_tests, tests, caption)
+        caption = f"paired t-tests, df = {len(errors) - 1}"
         yield view.table("", caption, tests, headings | TEST_HEADINGS | HOLM_HEADING, folded=True)
 
     introduction = (
-        "Blue means that the row's model has the lower error. A dot marks a paired t-test with "
-        "p < 0.05 after Holm's correction over all pairs. A pair without a dot is undecided, "
-        "which is not evidence that the two are equally good."
+        "These are the paper's paired t-tests, corrected over all pairs. The correction leaves "
+        "little power, so they do not decide which models are ruled out. A pair without a dot is "
+        "undecided, which is not evidence that the two are equally good."
     )
-    return Section("Pairwise differences", [introduction, *for_each(views, build)])
+    return Section("Pairwise differences", for_each(views, build, introduction))
 
 
 def selection(views: Sequence[DatasetView]) -> Section:
@@ -97,25 +96,33 @@ def selection(views: Sequence[DatasetView]) -> Section:
     }
 
     def build(view: DatasetView) -> Iterator[Block]:
-        table = model_selection(view.evidence).sort_values("expected_frequency", ascending=False)
-        top, sizes = table.iloc[0], view.sample_sizes.median()
-        yield (
-            f"In {view.title}, the highest protected exceedance probability is "
-            f"{top['protected_exceedance']:.3f} ({top['model']}), and the risk that all models are "
-            f"equally frequent is {top['omnibus_risk']:.3f}. At the median, a subject has "
-            f"{sizes['trials']:,.0f} scored trials, a residual autocorrelation of "
-            f"{sizes['autocorrelation']:z.2f}, and {sizes['effective_trials']:,.0f} effective "
-            "trials."
-        )
+        models = view.errors(view.score).shape[1]
+        table = model_selection(view.evidence[view.score])
+        table = table.sort_values("protected_exceedance", ascending=False, kind="stable")
+        top = table.iloc[0]
+        opening = f"In {view.title}, by {SCORE_NAMES[view.score]},"
+        if top["protected_exceedance"] > 1 - ALPHA:
+            yield (
+                f"{opening} {top['model']} is the most frequent model (protected exceedance "
+                f"probability {top['protected_exceedance']:.3f}, expected frequency "
+                f"{top['expected_frequency']:.2f})."
+            )
+        else:
+            yield (
+                f"{opening} no model is clearly the most frequent. The highest protected "
+                f"exceedance probability is {top['protected_exceedance']:.3f}, where chance is "
+                f"{1 / models:.3f}, and the risk that all models are equally frequent is "
+                f"{top['omnibus_risk']:.3f}."
+            )
         yield view.table("model_selection", "every model", table, headings, folded=True)
 
     introduction = (
         "Subjects may follow different models. The expected frequency is a model's share of the "
         "population, and the protected exceedance probability is the chance that it is the most "
-        "frequent. This is not the leaderboard's question: a model can be the most frequent "
-        "without having the lowest mean error. Similar models split their share."
+        f"frequent; a model is named if that is above {1 - ALPHA}. A model can be the most "
+        "frequent without having the best mean score, and similar models split their share."
     )
-    return Section("Bayesian model selection", [introduction, *for_each(views, build)])
+    return Section("Bayesian model selection", for_each(views, build, introduction))
 
 
 def factorial(views: Sequence[DatasetView]) -> Section:
@@ -130,7 +137,8 @@ def factorial(views: Sequence[DatasetView]) -> Section:
 
     def build(view: DatasetView) -> Iterator[Block]:
         table = factorial_comparison(view.run, view.name)
-        yield view.picture("factorial", figures.plot_factorial_comparison, table)
+        caption = "the CV-MSE of each learner that has stages, and of the best model that has none."
+        yield view.picture("factorial", figures.plot_factorial_comparison, table, caption)
         shown = table.sort_values("stages", kind="stable").assign(
             stages=table["stages"].replace("", "none"), percent=100 * table["change"]
         )
@@ -139,6 +147,6 @@ def factorial(views: Sequence[DatasetView]) -> Section:
     introduction = (
         "A response stage models how a belief becomes a report. A learner that leads only while "
         "no model has a stage may be winning because it mimics one. Compare learners that have "
-        "the same stages. The figure shows those with stages, and the best model without any."
+        "the same stages."
     )
-    return Section("Learners and response stages", [introduction, *for_each(views, build)])
+    return Section("Learners and response stages", for_each(views, build, introduction))

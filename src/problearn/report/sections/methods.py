@@ -1,45 +1,72 @@
-"""A methods paragraph that follows a run's settings, for the user to adapt."""
+"""Methods that follow a run's settings, as a paper's prose for the user to adapt."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inference import RESAMPLES
+from problearn.data.dataset import Dataset
+from problearn.report.findings import range_users
 from problearn.report.labels import listed
 from problearn.report.page import Section, Table
-from problearn.runs.ranking import comparable
+from problearn.report.sections import methods_statistics
+from problearn.report.sections.by_dataset import DatasetView
 from problearn.runs.results import Run
 from problearn.text import counted
 
-_PROTOCOLS = {
-    "standard": "Under the standard protocol, every model gave its estimate after each outcome.",
-    "published": (
-        "Under the published protocol, those models and datasets that are in Chung & Meyniel had "
-        "the equations, timing, bounds and alignment of their code."
-    ),
-}
+_PUBLISHED = (
+    "We followed the published protocol: the models and datasets that are in Chung & Meyniel "
+    "(2025) had the equations, timing, bounds and alignment of their code."
+)
+_STANDARD = "Under the standard protocol, every model gave its estimate after each outcome."
 _OPTIMIZERS = {
     "default": (
-        "a seeded low-discrepancy design over the parameters' bounds, followed by bounded "
-        "Levenberg–Marquardt from its best points (or by a pattern search, for a model whose loss "
-        "has no gradient, such as change_point)"
+        "a seeded low-discrepancy sample of the parameters' ranges, followed by bounded "
+        "Levenberg–Marquardt from its best points (or by a pattern search, where a model has no "
+        "gradient)"
     ),
-    "quick": "a small seeded design, followed by local refinement of its best point alone",
+    "quick": "a small seeded sample, followed by local refinement of its best point alone",
     "powell": "the best of 100 uniform random points, followed by Powell's bounded method",
 }
 _FOLDS = {
     "session": "holding out one session at a time",
     "sequence": "holding out together the sessions that shared an outcome sequence",
 }
-_REFERENCES = (
-    "Chung & Meyniel. Sophistication of human adaptive probability learning in dynamic "
-    "environments.",
-    "Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal "
-    "of Statistics 6.",
-    "Rigoux, Stephan, Friston & Daunizeau (2014). Bayesian model selection for group studies – "
-    "revisited. NeuroImage 84.",
-    "Stephan, Penny, Daunizeau, Moran & Friston (2009). Bayesian model selection for group "
-    "studies. NeuroImage 46.",
-)
+_RESPONSES = {
+    "step": (
+        "In the step response, the subject kept the previous rating, or moved with a probability "
+        "that depended on its gap from the belief (distorted linearly in log odds) and on whether "
+        "the previous rating had moved. A move landed on a step of the scale, with logistic noise "
+        "around a point part of the way to the belief, or anywhere in a lapse."
+    ),
+    "normal": (
+        "In the normal response, ratings fell on the steps of the scale with independent Gaussian "
+        "noise around the belief, distorted linearly in log odds."
+    ),
+    "softmax": (
+        "In the softmax response, the log odds of a choice were linear in those of the belief and "
+        "in the previous choice, with a bias and a rate of lapses."
+    ),
+}
+# Each is listed if the prose holds its key.
+_REFERENCES = {
+    "Chung & Meyniel": (
+        "Chung & Meyniel (2025). Sophistication of human adaptive probability learning in dynamic "
+        "environments. Proceedings of the Conference on Cognitive Computational Neuroscience."
+    ),
+    "Holm": (
+        "Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
+        "Journal of Statistics, 6."
+    ),
+    "Rigoux": (
+        "Rigoux, Stephan, Friston & Daunizeau (2014). Bayesian model selection for group studies – "
+        "revisited. NeuroImage, 84, 971–985."
+    ),
+    "Stephan": (
+        "Stephan, Penny, Daunizeau, Moran & Friston (2009). Bayesian model selection for group "
+        "studies. NeuroImage, 46, 1004–1017."
+    ),
+}
 
 
 def _subjects_in_blocks(run: Run, dataset: str) -> int:
@@ -51,66 +78,119 @@ def _subjects_in_blocks(run: Run, dataset: str) -> int:
     return int(np.logical_or.reduceat(lowest < highest, data.subject_offsets[:-1]).sum())
 
 
-def _described(run: Run, dataset: str) -> str:
-    data = run.datasets[dataset]
-    facts = [counted(len(data.subjects), "subject")]
-    if excluded := run.excluded(dataset):
-        facts[0] += f", of whom {len(data.subjects) - len(excluded):,} were compared"
-    if (models := (run.leaderboard["dataset"] == dataset).sum()) < len(run.models):
-        facts.append(f"{models} of the models")
-    return f"{data.title} ({'; '.join(filter(None, [*facts, data.citation]))})"
+def _timing(data: Dataset) -> str:
+    if data.has_choices:
+        return "Each choice preceded its trial's outcome, and was predicted from the earlier ones."
+    if "paired with the previous outcome" in data.timing:
+        return (
+            "Reports that were given before their trial's outcome were compared with the model's "
+            "estimate after the previous one."
+        )
+    return "Each report was paired with the outcome of its own trial, and taken to follow it."
 
 
-def methods_paragraph(run: Run) -> str:
-    """What was done in a run, in the past tense and with citations."""
+def _dataset(view: DatasetView) -> Iterator[str]:
+    data, (sessions, trials) = view.data, view.data.typical_size
+    subjects = counted(len(data.subjects), "subject")
+    if excluded := view.run.excluded(view.name, view.score):
+        subjects += f", of whom {len(data.subjects) - len(excluded):,} were compared"
+    equal = not (np.diff(data.subject_offsets, 2).any() or np.diff(data.session_offsets, 2).any())
+    yield (
+        f"The dataset {data.title}{f' ({data.citation})' if data.citation else ''} held the "
+        f"{'choices' if data.has_choices else 'probability reports'} of {subjects}, with "
+        f"{'' if equal else 'a median of '}{counted(sessions, 'session')} of "
+        f"{counted(trials, 'trial')} each."
+    )
+    yield _timing(data)
+    if data.labels("cue") is not None:
+        yield "Each cue had its own learner within a session, with shared parameters."
+    if users := range_users(view.run, view.name):
+        yield (
+            f"The hidden probability was assumed to lie between {data.task.low:g} and "
+            f"{data.task.high:g}, and this range was given to {listed(users)}."
+        )
+
+
+def _models(run: Run) -> Iterator[str]:
+    models = run.all_models.values()
+    names = listed(f"{m.name} ({m.citation})" if m.citation else m.name for m in models)
+    yield (
+        f"We fitted {counted(len(models), 'model')} with problearn {run.version} "
+        f"(seed {run.settings.seed}), which extends the benchmark of Chung & Meyniel (2025): "
+        f"{names}."
+    )
+    yield _PUBLISHED if run.settings.protocol == "published" else _STANDARD
+    for model in models:
+        if model.changes:
+            yield f"We departed from the defaults of {model.name} as follows: {model.changes}."
+        if model.varied:
+            yield f"In {model.name}, {listed(model.varied)} took a value for each condition."
+
+
+def _scores(run: Run) -> Iterator[str]:
+    if "likelihood" in run.scored_by:
+        fitted = (run.fits("likelihood", name).models.values() for name in run.datasets)
+        responses = list(dict.fromkeys(model.response for models in fitted for model in models))
+        yield (
+            "To identify the learner, each model was fitted to each subject by maximum likelihood "
+            f"together with a response model ({listed(responses)}), which gave the probability of "
+            "each response from the learner's belief and the subject's earlier responses."
+        )
+        yield from (_RESPONSES[name] for name in responses if name in _RESPONSES)
+        yield "The loss was the mean negative log probability of a response, in nats."
+    if "mse" in run.scored_by:
+        yield (
+            "To measure how well the outcomes alone predict the reports, each model was fitted to "
+            "each subject by minimising the mean squared error (MSE) between estimates and reports."
+        )
+    yield "Trials without a response updated the model but were not scored."
+
+
+def _fitting(run: Run) -> Iterator[str]:
     settings = run.settings
-    datasets = listed(_described(run, name) for name in run.datasets)
+    yield from _scores(run)
+    if any(model.free_parameters for model in run.all_models.values()):
+        yield f"The search used {_OPTIMIZERS[settings.optimizer]}."
     folds = _FOLDS.get(settings.folds, f"over up to {settings.folds} folds a subject")
-    sentences = [
-        f"We fitted {counted(len(run.models), 'model')} to the trial-by-trial probability reports "
-        f"in {datasets}, using problearn {run.version} (seed {settings.seed}).",
-        *(f"{data.title}: {data.timing}" for data in run.datasets.values() if data.timing),
-        _PROTOCOLS[settings.protocol],
-        *(
-            f"In {model.name}, these were not as declared: {model.changes}."
-            for model in run.models.values()
-            if model.changes
-        ),
-        "Models were scored by the mean squared error (MSE) between estimates and reports; trials "
-        "without a report updated the model but were not scored.",
-    ]
-    if any(run.free_parameters.values()):
-        search = _OPTIMIZERS[settings.optimizer]
-        sentences.append(f"Each subject's parameters minimised it. The search used {search}.")
-    sentences.append(f"Models were cross-validated within subjects, {folds}.")
+    yield f"Models were cross-validated within subjects, {folds}."
     if blocked := sum(_subjects_in_blocks(run, name) for name in run.datasets):
-        sentences.append(
+        yield (
             f"For {counted(blocked, 'subject')}, the folds were instead contiguous blocks of "
             "trials within sessions."
         )
     if settings.pooling == "group":
-        sentences.append(
+        yield (
             "Parameters were shrunk toward a group prior estimated from the other subjects' "
             "unpooled fits, so subjects' errors are not quite independent, and tests over "
             "subjects are approximate."
         )
-    if any(min(comparable(run.subject_errors(name)).shape) > 1 for name in run.datasets):
-        sentences.append(
-            "Models were compared on the subjects for whom every fit succeeded, by two-sided "
-            "paired t-tests on the held-out MSE, corrected over all pairs within a dataset "
-            f"(Holm 1979). Intervals for the mean error came from {RESAMPLES:,} bootstrap "
-            "resamples of subjects. Random-effects Bayesian model selection (Stephan et al. 2009; "
-            "Rigoux et al. 2014) used held-out Gaussian log-likelihoods with the training MSE as "
-            "the variance, scaled to each subject's effective number of trials, which was derived "
-            "from the lag-1 autocorrelation of the best model's held-out residuals."
-        )
-    return " ".join(sentences)
 
 
-def methods(run: Run) -> Section:
-    """The paragraph, the models with their sources, and the references."""
+def _paragraphs(views: Sequence[DatasetView]) -> list[str]:
+    run = views[0].run
+    parts = [
+        *map(_dataset, views),
+        _models(run),
+        _fitting(run),
+        *methods_statistics.paragraphs(views),
+    ]
+    return list(filter(None, map(" ".join, parts)))
+
+
+def methods_paragraph(run: Run) -> str:
+    """What was done in a run and tested in its report, in the past tense and with citations.
+
+    Blank lines separate the data, the models, the fitting and the statistics.
+    """
+    return "\n\n".join(_paragraphs([DatasetView(run, name) for name in run.datasets]))
+
+
+def methods(views: Sequence[DatasetView]) -> Section:
+    """The prose, the models with their sources, and the references."""
     models = pd.DataFrame(
-        [(model.name, model.summary, model.citation) for model in run.models.values()],
+        [(m.name, m.summary, m.citation) for m in views[0].run.all_models.values()],
         columns=["Model", "Description", "Source"],
     )
-    return Section("Methods", [methods_paragraph(run), Table("Models", models), *_REFERENCES])
+    prose = _paragraphs(views)
+    cited = [text for key, text in _REFERENCES.items() if any(key in each for each in prose)]
+    return Section("Text for a paper", [*prose, Table("Models", models), *cited])

@@ -1,0 +1,1 @@
+"""How well the best models describe the data, whichever of them wins."""

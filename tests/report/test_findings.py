@@ -1,0 +1,64 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from analysis.synthetic import BOTH, MODELS, RATE, make_dataset, make_model, make_run
+
+from problearn.cli.summary import print_summary
+from problearn.data.dataset import Task
+from problearn.report.findings import cautions, findings
+
+
+def test_a_winner_comes_with_its_lead_and_its_subjects():
+    run = make_run(make_dataset(subjects=8), scored_by=BOTH)
+    found, losses = findings(run, "lab"), run.subject_errors("lab", "likelihood")
+    assert list(found) == ["likelihood", "mse"]
+    assert found["likelihood"].startswith("Which learner? hmm wins")
+    lead = (losses["mixture"] - losses["hmm"]).mean()
+    assert f"mixture, is behind by {lead:.2g} nats" in found["likelihood"]
+    assert "8 of 8 subjects" in found["likelihood"]
+    assert "does not say how people learn" in found["mse"]
+
+
+def test_five_subjects_are_said_to_be_too_few():
+    text = findings(make_run(make_dataset(subjects=5)), "lab")["mse"]
+    assert "5 subjects cannot show a winner: it takes 6" in text
+
+
+def test_the_simplest_of_nested_models_is_named():
+    nesting = make_model("a_nesting", parameters={"rate": RATE, "more": RATE})
+    text = findings(make_run(make_dataset(), MODELS | {"a_nesting": (0.2, nesting)}), "lab")["mse"]
+    assert "No model wins" in text and "a_nesting cannot be ruled out" in text
+    assert "hmm is the simplest, with 1 free parameter." in text
+
+
+@pytest.mark.parametrize(("count", "named"), [(3, False), (4, True)])
+def test_a_parameter_is_named_if_most_subjects_are_at_its_bound(count, named):
+    run = make_run(make_dataset())
+    fits = run.parameters.assign(value=0.1)
+    at_bound = (fits["model"] == "mixture") & fits["subject"].isin([f"s{i}" for i in range(count)])
+    found = cautions(replace(run, parameters=fits.assign(value=np.where(at_bound, 1, 0.1))), "lab")
+    assert ["mixture's rate (upper, 4 of 6)" in each for each in found] == [True] * named
+
+
+def test_the_terminal_gives_both_rankings_and_the_cautions(capsys):
+    models = MODELS | {"hmm": (0.2, make_model("hmm", uses_range=True))}
+    inert = {("mse", "lab", "mixture"): ("rate",), ("mse", "other", "hmm"): ("rate",)}
+    data = make_dataset(task=Task(0.04, 0.1, 0.9))
+    failed = {"delta_rule": ["s0", "s1", "s2"]}
+    print_summary(make_run(data, models, failed=failed, scored_by=BOTH, inert=inert))
+    text = capsys.readouterr().out
+    assert text.index("Which learner?") < text.index("held-out loss") < text.index("CV-MSE")
+    rows = [line.split() for line in text.splitlines()]
+    assert [row[3] for row in rows if row[:1] in (["hmm"], ["mixture"])] == ["no", "yes"] * 2
+    assert "complete fit: delta_rule (3 of 6)" in text
+    assert "mean nothing: mixture's rate." in text
+    assert "between 0.1 and 0.9. Only hmm uses this range." in text
+
+
+def test_the_sentences_load_neither_plots_nor_scipys_statistics():
+    code = "import sys, problearn.report.findings; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "pandas" in loaded and not {"matplotlib", "scipy.stats"} & set(loaded.split())
