@@ -17,7 +17,7 @@ from support import AVERAGER, model_file
 from problearn import Model, Parameter, Task, compile_model
 from problearn.compiler.interpreter import interpret
 from problearn.compiler.preparation import prepare, probe_outcomes, probe_values
-from problearn.models.catalog import LEARNERS, resolve_one
+from problearn.models.catalog import LEARNERS, find, resolve_one
 
 EDGES = [
     0.0,
@@ -62,13 +62,21 @@ def test_elementary_functions_match_numpy_to_rounding(name):
     [
         (lambda x: math.erfc(x), special.erfc, 1e-305),
         (lambda x: math.erf(x), special.erf, 1e-305),
+        (lambda x: special.erfc(x), special.erfc, 1e-305),
+        (lambda x: special.expit(x), special.expit, 1e-305),
+        (lambda x: special.logit(x), special.logit, 0),
+        (lambda x: np.logaddexp(x, x * x), lambda x: np.logaddexp(x, x * x), 0),
+        (lambda x: np.logaddexp(x, x) - 1, lambda x: x + (math.log(2) - 1), 1e-15),
+        (lambda x: special.gammaln(abs(x)), lambda x: special.gammaln(abs(x)), 3e-14),
         (lambda x: math.lgamma(x), lambda x: special.gammaln(np.where(x < -1e9, 0, x)), 3e-14),
     ],
 )
 def test_special_functions_match_scipy_far_into_their_tails(function, oracle, atol):
     sizes = np.r_[np.geomspace(1e-30, 1e6, 2000), np.linspace(0, 28, 2801)]
     x = np.r_[sizes, -sizes, math.inf, -math.inf, math.nan]
-    np.testing.assert_allclose(elementwise(function, x), oracle(x), rtol=2e-13, atol=atol)
+    with np.errstate(all="ignore"):
+        expected = oracle(x)
+    np.testing.assert_allclose(elementwise(function, x), expected, rtol=2e-13, atol=atol)
 
 
 def test_powers_match_numpy():
@@ -234,7 +242,11 @@ REASONS = {
 }
 
 
-@pytest.mark.parametrize("model", [*COMPILED, *REASONS, *LEARNERS, "hmm+llo+lag", "bocpd+lag"])
+# A learner of whole sessions is not compiled. Its oracle is in models/test_equations.py.
+TRACED = [name for name in LEARNERS if issubclass(find(name), Model)]
+
+
+@pytest.mark.parametrize("model", [*COMPILED, *REASONS, *TRACED, "hmm+llo+lag", "bocpd+lag"])
 def test_a_program_gives_what_its_python_gives(model):
     chain, outcomes = resolve_one(model), probe_outcomes(90, seed=5)
     program, values = prepare(chain, Task()), probe_values(chain.parameters, 5)

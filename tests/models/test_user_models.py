@@ -328,3 +328,40 @@ def test_a_built_in_model_passes_the_checks_that_a_users_gets(name):
     mine = type("Mine", (find(name),), {})
     chain = resolve(mine if name in LEARNERS else ("delta_rule", mine))[0]
     assert not chain.links[-1].built_in and prepare(chain, problearn.Task()).slow_because == ""
+
+
+class Rescaled(Base):
+    def update(self, outcome):
+        return self.rescale(super().update(outcome))
+
+
+@pytest.mark.parametrize(
+    "rescale",
+    [
+        lambda self, p: 100 * p,
+        lambda self, p: 2 * p - 1,
+        lambda self, p: problearn.logit(p),
+        lambda self, p: round(100 * p),
+    ],
+)
+def test_run_refuses_estimates_that_are_plainly_not_probabilities(rescale):
+    model = type("Scaled", (Rescaled,), {"rescale": rescale, "rate": Parameter(0, 0.9, log=True)})
+    with pytest.raises(ModelError, match="estimates of scaled are not probabilities"):
+        run(cohort(), [model])
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("rate", [1.5, -0.2, 40])
+def test_run_refuses_a_fixed_value_that_leaves_no_probabilities(rate):
+    with pytest.raises(ModelError, match=f"not probabilities with learning_rate = {rate}"):
+        run(cohort(), "delta_rule", overrides=Overrides(fix={"learning_rate": rate}))
+
+
+def test_a_model_that_strays_in_most_of_its_bounds_is_still_fitted():
+    class Regression(Rescaled):
+        intercept, slope = Parameter(-20, 30), Parameter(-10, 50)
+
+        def rescale(self, p):
+            return self.intercept + self.slope * p
+
+    assert run(cohort(), [Regression, Overshooting], jobs=1).scores["test_mse"].max() < 0.05

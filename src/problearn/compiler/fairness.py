@@ -9,6 +9,9 @@ from problearn.compiler.program import Program
 from problearn.errors import ModelError
 
 _SETS = 4
+_RANGE_TRIALS, _PLAINLY_OFTEN = 48, 0.2
+#: Each round's parameter sets, and how far from the best so far they lie on the search scale.
+_SEARCH = ((4, 0.5), *((64, 0.5 * 0.7**round) for round in range(16)))
 
 
 def first_difference(one: np.ndarray, other: np.ndarray) -> int | None:
@@ -40,13 +43,62 @@ def look_ahead(program: Program, outcomes: np.ndarray) -> str:
     return ""
 
 
-def refuse_if_unfair(program: Program, session: np.ndarray) -> None:
-    """Stop a model that looks ahead or does not repeat, on a probe or on one of the real sessions.
+def improbable(program: Program, session: np.ndarray) -> str:
+    """How the estimates are plainly not probabilities: often outside 0 to 1, at any parameters.
 
-    Compiled links can do neither, since they are arithmetic on one trial at a time.
+    A model that strays only in a part of its bounds is left to the fit, which avoids that part.
+    So the search closes in on the parameters that stray least, and the first good ones end it.
     """
-    if not program.written:
-        return
+    trials = session if session.ndim == 2 else program.made_up_trials(session)
+    trials = np.resize(trials, (_RANGE_TRIALS, trials.shape[1]))
+    generator = np.random.default_rng(0)
+    outcomes = generator.random(_RANGE_TRIALS) < np.repeat([0.3, 0.7], _RANGE_TRIALS // 2)
+    both_ways = [np.column_stack([each, trials[:, 1:]]) for each in (outcomes, ~outcomes)]
+    parameters = list(program.parameters.values())
+    best, least, found = np.full((len(parameters), 1), 0.5), np.inf, ""
+    for sets, reach in _SEARCH if any(each.free for each in parameters) else _SEARCH[:1]:
+        # On a bound, a rate of 0 can hold the estimate still at a value that happens to pass.
+        places = best + generator.uniform(-reach, reach, (len(parameters), sets))
+        places = places.clip(1e-4, 1 - 1e-4)
+        values = np.reshape(
+            [each.from_unit(at) for each, at in zip(parameters, places)], (-1, sets)
+        )
+        estimates = np.hstack([program.session(each, values)[0] for each in both_ways])
+        for place, own in zip(places.T, estimates):
+            if len(own := own[~np.isnan(own)]):
+                excess = np.clip(abs(own - 0.5) - 0.5, 0, 1e100)
+                if np.mean(excess > 1e-9) < _PLAINLY_OFTEN:
+                    return ""
+                if excess.mean() < least:
+                    best, least = place[:, None], excess.mean()
+                found = (
+                    found or f"on a test session they ran from {own.min():.3g} to {own.max():.3g}"
+                )
+    return found
+
+
+def refuse_if_unfair(program: Program, session: np.ndarray) -> None:
+    """Stop a model that looks ahead, does not repeat, or does not estimate a probability.
+
+    `session` is a real one: its outcomes, or its rows of `Program.trials_of`.
+    """
+    # Compiled links are arithmetic on one trial at a time, and the tests check the built-in ones.
+    if not all(link.built_in for link in program.written):
+        _refuse_if_it_peeks_or_varies(program, session if session.ndim == 1 else session[:, 0])
+    if how := improbable(program, session):
+        held = [
+            f"{name} = {each.low:g}" for name, each in program.parameters.items() if not each.free
+        ]
+        raise ModelError(
+            f"The estimates of {program.name} are not probabilities"
+            f"{' with ' + ', '.join(held) if held else ''}: {how}, and no values of its parameters "
+            "were found that keep them from 0 to 1. "
+            + ("Fix another value, or have" if held else "Check its bounds, and have")
+            + " the model return the probability of a 1, not a percentage or log odds."
+        )
+
+
+def _refuse_if_it_peeks_or_varies(program: Program, session: np.ndarray) -> None:
     sessions = probe_outcomes(48), session[:LONG_PROBE]
     repeats = [irreproducible(program, outcomes) for outcomes in sessions]
     with suppress(ModelError):  # A model may be written for short sessions only.

@@ -4,21 +4,27 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from problearn.compiler.agreement import Comparison
 from problearn.compiler.graph.symbols import NotCompilable
 from problearn.compiler.interpreter import run_link
 from problearn.compiler.program import Program, Step
+from problearn.compiler.tracing.state import containers
 from problearn.compiler.tracing.tracer import trace
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
-from problearn.models.declaration import Model, SessionModel
+from problearn.models.declaration import SessionModel
 from problearn.models.error_messages import explain
+from problearn.models.inputs import made_up
 from problearn.models.parameter import Parameter
-from problearn.models.stages._delay import Delay
 
 _PROBE_TRIALS, _PROBE_SETS = 60, 3
 #: Long enough for counters, saturation and rare events to show.
 LONG_PROBE = 1000
+#: The most operations in `start` and one `update`. Each takes most of a millisecond to compile.
+#: That pays for longer where Python's own loops would do the work than where NumPy would.
+MAX_OPERATIONS_IN_LOOPS, MAX_OPERATIONS_IN_ARRAYS = 25_000, 8000
+_EXPANDED_SIZES = {"exp": 40, "log": 45, "power": 100}
 
 
 def prepare(chain: Chain, task: Task, as_written: str = "") -> Program:
@@ -70,55 +76,67 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
 
 def compile_link(link: Link, task: Task) -> Step:
     """One link's arithmetic, checked against its Python. Raises `NotCompilable` with a reason."""
+    if issubclass(link.declaration, SessionModel):
+        if link.declaration.vectorized:
+            raise NotCompilable("")
+        run_link(link, task, probe_outcomes(_PROBE_TRIALS), probe_values(link.parameters), True)
+        raise NotCompilable("it is a function of a whole session")
+
     # The tests hold the built-in models to their Python, so a glance at them will do.
     thorough = not link.built_in
     outcomes = probe_outcomes(LONG_PROBE if thorough else _PROBE_TRIALS)
     values = probe_values(link.parameters)
-    # A stage is probed behind a link that hands on the previous outcome.
-    staged = not issubclass(link.declaration, Model | SessionModel)
-    beliefs = np.tile(np.r_[0.5, outcomes[:-1]], (_PROBE_SETS, 1)) if staged else None
+    # Any link but a learner reads a belief, for which the previous outcome stands in.
+    belief = np.r_[0.5, outcomes[:-1]]
 
-    if issubclass(link.declaration, SessionModel):
-        if link.declaration.vectorized:
-            raise NotCompilable("")
-        run_link(link, task, outcomes[:_PROBE_TRIALS], values, True)
-        raise NotCompilable("it is a function of a whole session")
-
-    def as_written(values: np.ndarray) -> np.ndarray:
-        outputs = run_link(link, task, outcomes, values, True, beliefs)
+    def as_written(values: np.ndarray, trials: int | None = None) -> np.ndarray:
+        beliefs = np.tile(belief, (_PROBE_SETS, 1))
+        outputs = run_link(link, task, outcomes[:trials], values, True, beliefs)
         return np.array(outputs if thorough else outputs[:1])
 
     try:
         expected = as_written(values)
     except ModelError:
         # Raises the error again unless it takes a long session, as with a fixed-size history.
-        run_link(link, task, outcomes[:_PROBE_TRIALS], values, True, beliefs)
+        as_written(values, _PROBE_TRIALS)
         raise NotCompilable(f"it cannot be checked on {len(outcomes):,} trials") from None
     if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
         raise NotCompilable("it is random, or keeps state outside its attributes")
+
+    step = traced_step(link, task)
+    trials = np.column_stack([outcomes, made_up(list(link.inputs.values()), len(outcomes))])
+    if trial := Comparison(link, step, task).first_difference(trials, belief, values, expected):
+        raise NotCompilable(
+            f"compiled, it differs from its Python on trial {trial} of a test session, as when a "
+            "whole number grows without limit or rounding decides a comparison"
+        )
+    return step
+
+
+def traced_step(link: Link, task: Task) -> Step:
+    """`compile_link` without the comparison."""
     try:
-        step = Step(trace(link, task), len(link.parameters), len(link.inputs))
+        recurrence = trace(link, task)
     except NotCompilable as error:
         raise NotCompilable(explain(error).removeprefix("NotCompilable: ")) from None
     except Exception as error:
-        cause = f"one of its steps needs an actual number; the compiler got {explain(error)}"
+        cause = f"one of its steps cannot be compiled: {explain(error)}"
         raise NotCompilable(cause) from None
+    operations = sum(_EXPANDED_SIZES.get(node[0], 1) for node in recurrence.nodes)
+    if operations > MAX_OPERATIONS_IN_ARRAYS and operations > (
+        most := _most_operations(link, task)
+    ):
+        raise NotCompilable(
+            f"it takes about {round(operations, -3):,} arithmetic operations, and above "
+            f"{most:,} compiling takes longer than it saves"
+        )
+    return Step(recurrence, len(link.parameters), len(link.inputs))
 
-    front = (Step(trace(Link.of(Delay), task), 0),) if staged else ()
-    program = Program(
-        "", link.parameters, (), task, (), (*front, step), inputs=tuple(link.inputs.values())
-    )
-    found = program.session(outcomes, values, latents=thorough)
-    # Behind a link, that link's estimate comes second.
-    found = np.delete(found, 1, axis=0) if staged and thorough else found
-    differs = np.isfinite(expected) & ~np.isclose(found, expected, rtol=1e-7, atol=1e-7)
-    if differs.any():
-        # Rounding may explain a difference, but only once a nudge to the parameters does too.
-        steady = np.isclose(as_written(values * (1 + 1e-13)), expected, rtol=1e-9, atol=1e-9)
-        steady = np.logical_and.accumulate(steady[0], axis=1) & steady
-        if (differs := differs & steady).any():
-            raise NotCompilable(
-                f"compiled, it differs from its Python on trial {differs.nonzero()[2].min() + 1}; "
-                "keep its state in floats that start() sets"
-            )
-    return step
+
+def _most_operations(link: Link, task: Task) -> float:
+    if link.built_in:
+        return np.inf
+    model = link.create(probe_values(link.parameters)[:, 0].tolist(), task)
+    model.start()
+    in_arrays = any(isinstance(each, np.ndarray) for _, each in containers(vars(model)))
+    return MAX_OPERATIONS_IN_ARRAYS if in_arrays else MAX_OPERATIONS_IN_LOOPS

@@ -9,6 +9,9 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from problearn.compiler.graph import number_types
+from problearn.compiler.graph.number_types import BOOL, FLOAT, Types
+
 #: An operation and the indices of its arguments; or a kind of leaf and its index or value.
 Node: TypeAlias = tuple[Any, ...]
 LEAVES = frozenset({"number", "parameter", "state", "input"})
@@ -24,8 +27,6 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self._indices: dict[Node, int] = {}
-        #: Settles an ``if`` on a value that is not known yet.
-        self.decide: Callable[[Symbol], bool] | None = None
 
     def add(self, *node: Any) -> Symbol:
         if node not in self._indices:
@@ -36,41 +37,70 @@ class Graph:
     def symbol(self, value: Any) -> Symbol:
         """The value as a symbol of this graph."""
         if isinstance(value, np.ndarray) and value.ndim == 0:
-            value = value.item()
+            value = value[()]
         if isinstance(value, Symbol) and value.graph is self:
             return value
-        if isinstance(value, Real | np.bool_):
+        if types := number_types.of_constant(value):
             # As text, so that NaN equals itself and -0.0 differs from 0.0.
-            return self.add("number", repr(float(value)))
-        raise NotCompilable(f"it uses {type(value).__name__} where a number is needed")
+            return self.add("number", repr(float(value))).typed(types)
+        raise NotCompilable(f"it uses {type(value).__name__} where a float or an int is needed")
 
     def apply(self, operation: str, *arguments: Any) -> Symbol:
-        return self.add(operation, *(self.symbol(argument).index for argument in arguments))
+        symbols = [self.symbol(argument) for argument in arguments]
+        result = self.add(operation, *[each.index for each in symbols])
+        result.types = number_types.of_result(operation, *[each.types for each in symbols])
+        return result
+
+    def decide(self, condition: Symbol) -> bool:
+        """Settle an ``if`` on a value that is not known yet."""
+        raise NotCompilable("only a model that is being traced can branch")
+
+    def require(self, condition: Symbol) -> None:
+        """Note that the arithmetic is only Python's while this holds."""
 
 
 def _operator(operation: str, reflected: bool = False) -> Callable[[Symbol, Any], Any]:
     def method(self: Symbol, other: Any) -> Any:
-        if not isinstance(other, Symbol | Real | np.bool_):
+        if not isinstance(other, NUMBER):
             return NotImplemented
         left, right = (other, self) if reflected else (self, other)
         commutes = not reflected or operation in ("add", "multiply")
         if commutes and not isinstance(other, Symbol) and other == _IDENTITIES.get(operation):
-            return self
+            # NumPy adds two truth values in its own way, which the graph has to hear of.
+            types = number_types.of_constant(other)
+            if types and (operation, types) != ("add", BOOL):
+                return self.typed(number_types.of_result(operation, self.types, types))
         return self.graph.apply(operation, left, right)
 
     return method
 
 
+def _refusal(reason: str) -> Callable[..., Any]:
+    def method(self: Symbol, *_: Any) -> NoReturn:
+        raise NotCompilable(reason)
+
+    return method
+
+
 _IDENTITIES = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
+# Up to here even a power, which goes through its logarithm, rounds to the right whole number.
+_EXACTLY_DIVIDED = 2.0**40
 
 
 class Symbol:
-    """A float64 that is not known yet. A comparison gives 1.0 or 0.0."""
+    """A float64 that is not known yet. A comparison gives 1.0 or 0.0.
 
-    __slots__ = ("graph", "index")
+    Whatever needs its value raises `NotCompilable`, so that nothing goes on with a wrong one.
+    """
 
-    def __init__(self, graph: Graph, index: int) -> None:
-        self.graph, self.index = graph, index
+    __slots__ = ("graph", "index", "types")
+
+    def __init__(self, graph: Graph, index: int, types: Types = FLOAT) -> None:
+        self.graph, self.index, self.types = graph, index, types
+
+    def typed(self, types: Types) -> Symbol:
+        """The same value, standing for a number of these types."""
+        return Symbol(self.graph, self.index, types)
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
@@ -78,10 +108,23 @@ class Symbol:
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
     __lt__, __gt__ = _operator("less"), _operator("less", True)
     __le__, __ge__ = _operator("less_equal"), _operator("less_equal", True)
-    __eq__, __rpow__ = _operator("equal"), _operator("power", True)
+    __eq__ = _operator("equal")
 
     def __ne__(self, other: Any) -> Any:
-        return 1 - (self == other)
+        return (1 - (self == other)).typed(BOOL) if isinstance(other, NUMBER) else NotImplemented
+
+    def __and__(self, other: Any) -> Any:
+        return where(self, self._truth(other), False)
+
+    def __or__(self, other: Any) -> Any:
+        return where(self, True, self._truth(other))
+
+    __rand__, __ror__ = __and__, __or__
+
+    def _truth(self, other: Any) -> Any:
+        if self.types | self.graph.symbol(other).types != BOOL:
+            raise NotCompilable("it uses & or | on numbers that are not True or False")
+        return other
 
     def __pow__(self, exponent: Any) -> Any:
         if isinstance(exponent, int | float):
@@ -89,24 +132,47 @@ class Symbol:
                 return self.sqrt()
             if exponent in range(-8, 9):
                 factors: list[Any] = [self] * abs(int(exponent))
-                product = math.prod(factors)
+                product = math.prod(factors, start=type(exponent)(1))
                 return product if exponent >= 0 else 1 / product
-        return _operator("power")(self, exponent)
+        return self._power(self, exponent)
+
+    def __rpow__(self, base: Any) -> Any:
+        return self._power(base, self)
+
+    def _power(self, base: Any, exponent: Any) -> Any:
+        if not isinstance(base, NUMBER) or not isinstance(exponent, NUMBER):
+            return NotImplemented
+        power = self.graph.apply("power", base, exponent)
+        base, exponent = self.graph.symbol(base), self.graph.symbol(exponent)
+        if FLOAT in (base.types, exponent.types):
+            return power
+        whole = (base == base.__floor__()) & (abs(exponent) == exponent.__floor__())
+        return where(whole, (power + 0.5).__floor__(), power)
 
     def __floordiv__(self, other: Any) -> Symbol:
-        if isinstance(other, float) and not (other * 1024).is_integer():
+        divisor = other.types if isinstance(other, Symbol) else number_types.of_constant(other)
+        exact = isinstance(other, float) and (other * 1024).is_integer()
+        if not divisor or (float in divisor and not exact):
             # In Python 0.5 // 0.1 is 4, since 0.1 is stored a little too large.
-            raise NotCompilable(f"it uses // or % with {other}; math.floor(x / {other}) compiles")
-        return (self / other).__floor__()
+            raise NotCompilable("it uses // or % with a fraction; math.floor(x / y) compiles")
+        if self.types != FLOAT:
+            self.graph.require(abs(self) < _EXACTLY_DIVIDED)
+        return (self / other).__floor__().typed(number_types.of_result("add", self.types, divisor))
 
     def __mod__(self, other: Any) -> Symbol:
         return self - other * (self // other)
+
+    def __rfloordiv__(self, other: Any) -> Symbol:
+        return self.graph.symbol(other) // self
+
+    def __rmod__(self, other: Any) -> Symbol:
+        return self.graph.symbol(other) % self
 
     def __neg__(self) -> Symbol:
         return self.graph.apply("negate", self)
 
     def __pos__(self) -> Symbol:
-        return self
+        return self + 0
 
     def __abs__(self) -> Symbol:
         return self.graph.apply("abs", self)
@@ -118,17 +184,21 @@ class Symbol:
         return -(-self).__floor__()
 
     def __bool__(self) -> bool:
-        assert self.graph.decide is not None
         return self.graph.decide(self)
 
-    def __float__(self) -> NoReturn:
-        raise NotCompilable("it passes a value that changes to float() or to a library's function")
-
-    def __round__(self, digits: int = 0) -> NoReturn:
-        raise NotCompilable("it rounds a value that changes; math.floor(x + 0.5) compiles")
-
-    def __index__(self) -> NoReturn:
-        raise NotCompilable("it uses a value that changes as a whole number or an index")
+    __float__ = __int__ = _refusal(
+        "it needs the value of a number that changes, as when it stores one in an array that "
+        "start() did not set on self"
+    )
+    __round__ = _refusal("it rounds a value that changes; math.floor(x + 0.5) compiles")
+    __index__ = _refusal(
+        "it uses a value that changes as a length or in a slice, or as an index in code whose "
+        "source cannot be read"
+    )
+    __hash__ = _refusal(
+        "it uses a value that changes in a set, or as a new key; table[key] compiles"
+    )
+    __repr__ = __format__ = _refusal("it turns a value that changes into text")
 
     def __deepcopy__(self, memo: object) -> Symbol:
         return self
@@ -168,7 +238,10 @@ class Symbol:
         return sign * shrunk / (shrunk + 2)
 
     def fabs(self) -> Symbol:
-        return abs(self)
+        return abs(self).typed(FLOAT)
+
+
+NUMBER = (Symbol, float, int, Real, np.bool_)
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:

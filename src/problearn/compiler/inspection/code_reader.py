@@ -39,6 +39,8 @@ class Reader:
         self.package, self.strict = declaration.__module__.partition(".")[0], strict
         # The objects are kept, so that their ids are not used again.
         self.seen: dict[int, tuple[int, object]] = {}
+        #: The arrays that were read, which are described in full each time.
+        self.arrays: list[np.ndarray] = []
 
     def describe(self, value: Any, name: str) -> Iterator[object]:
         """Plain values that together determine `value`, which the code knows as `name`."""
@@ -47,6 +49,7 @@ class Reader:
         elif isinstance(value, Symbol):
             yield "symbol", value.index
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self.arrays.append(value)
             yield value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
         elif not isinstance(value, tuple | frozenset) and id(value) in self.seen:
             yield "as before", self.seen[id(value)][0]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from problearn.models.declaration import Declaration, Model, SessionModel, Stage
+from problearn.models.declaration import Declaration, Model, Response, SessionModel, Stage
 from problearn.models.error_messages import is_library, location
 
-BASES = (object, Declaration, Model, SessionModel, Stage)
+BASES = (object, Declaration, Model, SessionModel, Stage, Response)
 
 
 def code_objects(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -20,6 +20,7 @@ def code_objects(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from code_objects(constant)
 
 
+@lru_cache(maxsize=4096)
 def is_own(filename: str | None, module: str, package: str) -> bool:
     """Whether code was written along with a model from `package`, and is not a library's."""
     return module.partition(".")[0] == package or bool(filename and not is_library(filename))

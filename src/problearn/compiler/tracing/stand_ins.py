@@ -43,7 +43,7 @@ _SYMBOLIC = {
     math.erfc: special.erfc,
     math.lgamma: special.lgamma,
     math.log: _log,
-    math.pow: pow,
+    math.pow: lambda base, exponent: (1.0 * base) ** exponent,
     math.isnan: lambda value: value != value,
     math.isinf: lambda value: abs(value) == math.inf,
     math.isfinite: lambda value: abs(value) < math.inf,
@@ -53,6 +53,10 @@ _FOR_BUILTINS = {
     "min": _extreme(min, lambda value, best: value < best),
     "max": _extreme(max, lambda value, best: value > best),
 }
+
+#: The stand-in for each original, and for itself, by id.
+STAND_INS = _FOR_MATH | {id(min): _FOR_BUILTINS["min"], id(max): _FOR_BUILTINS["max"]}
+STAND_INS |= {id(each): each for each in STAND_INS.values()}
 
 
 @contextmanager

@@ -4,19 +4,20 @@ import dis
 import types
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from copy import copy
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from problearn.compiler.graph.symbols import Graph, NotCompilable, Symbol
+from problearn.compiler.graph.symbols import NUMBER, Graph, NotCompilable, Symbol
 from problearn.compiler.inspection.code_reader import Reader
-from problearn.compiler.inspection.references import code_objects
+from problearn.compiler.inspection.references import code_objects, is_own
+from problearn.compiler.tracing.stand_ins import STAND_INS
 
 #: An attribute's name, then the keys that lead to a value inside it.
 Place = tuple[Any, ...]
-_NUMBER = (Symbol, Real, np.bool_, np.ndarray)
+_NUMBER = (*NUMBER, np.ndarray)
 _REFLECTION = frozenset({"hasattr", "getattr", "vars", "__dict__"})
 
 
@@ -46,11 +47,19 @@ def replaced(graph: Graph, value: Any, symbols: dict[Place, Symbol], place: Plac
         return symbols.get(place, value)
     contents = {key: replaced(graph, item, symbols, (*place, key)) for key, item in items}
     if isinstance(value, dict):
-        return contents
+        # A copy keeps what a defaultdict or a Counter does with a missing key.
+        same_kind = copy(value)
+        for key, item in contents.items():
+            same_kind[key] = item
+        return same_kind
     if isinstance(value, np.ndarray):
-        array = np.array(list(contents.values()))
+        if value.dtype.kind not in "fiO":
+            if any(each[: len(place)] == place for each in symbols):
+                raise NotCompilable(f"self.{place[0]} is an array of {value.dtype}; use floats")
+            return value.copy()
         # Only an array of objects can take a symbol, and NumPy's functions need all or none.
-        return np.frompyfunc(graph.symbol, 1, 1)(array) if value.dtype.kind in "fO" else array
+        array = np.array(list(contents.values()), object).reshape(value.shape)
+        return array if value.dtype.kind == "i" else np.frompyfunc(graph.symbol, 1, 1)(array)
     if isinstance(value, deque):
         return deque(contents.values(), value.maxlen)
     return getattr(value, "_make", type(value))(contents.values())
@@ -64,13 +73,22 @@ def containers(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield from containers(item, name or key)
 
 
-def sharing(attributes: dict[str, Any]) -> set[str]:
+def layout(value: Any) -> object:
+    """The kinds of its containers and the order of their keys, which no update may change."""
+    if isinstance(value, np.ndarray):
+        return value.shape or None
+    if (items := _items(value)) is None:
+        return None
+    return type(value), getattr(value, "maxlen", None), [(key, layout(item)) for key, item in items]
+
+
+def sharing(attributes: dict[str, Any], outside: list[Any]) -> set[str]:
     """The attributes that hold a container, or a view of one, that is also held elsewhere."""
     holders = defaultdict(list)
-    for name, value in containers(attributes):
-        base = getattr(value, "base", None)
+    for name, value in [*containers(attributes), *(("", each) for each in outside)]:
+        base = value.base if isinstance(value, np.ndarray) else None
         holders[id(value if base is None else base)].append(name)
-    return {name for names in holders.values() if len(names) > 1 for name in names}
+    return {name for names in holders.values() if len(names) > 1 for name in names if name}
 
 
 def snapshot(container: Any) -> list[object]:
@@ -83,14 +101,35 @@ def snapshot(container: Any) -> list[object]:
 def surroundings(model: Any, attributes: dict[str, Any]) -> dict[str, list[object]]:
     """All that the model can reach but its attributes' numbers. No update may change it."""
     reader = Reader(type(model), strict=False, whole_modules=False)
-    reader.seen[id(model)] = 0, model
+    reader.seen |= {id(each): (0, each) for each in (model, *STAND_INS.values())}
     found = {"a variable outside self": list(reader.describe(type(model), ""))}
+    for name, value in attributes.items():
+        found[f"self.{name}"] = [layout(value)]
     for place, value in _leaves(attributes):
         if isinstance(value, Iterator):
             raise NotCompilable(f"self.{place[0]} is an iterator, whose state is hidden")
         if not isinstance(value, _NUMBER) and place != ("task",):
-            found.setdefault(f"self.{place[0]}", []).extend(reader.describe(value, ""))
+            found[f"self.{place[0]}"].extend(reader.describe(value, ""))
     return found
+
+
+def reachable(declaration: type) -> list[Any]:
+    """The functions, containers and other objects that a class can reach, however indirectly."""
+    reader = Reader(declaration, strict=False, whole_modules=False)
+    list(reader.describe(declaration, ""))
+    return [*(each for _, each in reader.seen.values()), *reader.arrays]
+
+
+def written_by_user(function: Any, declaration: type) -> bool:
+    return (
+        isinstance(function, types.FunctionType)
+        and function.__globals__.get("__name__", "").partition(".")[0] != "problearn"
+        and is_own(
+            function.__code__.co_filename,
+            function.__module__ or "",
+            declaration.__module__.partition(".")[0],
+        )
+    )
 
 
 def looks_for_attributes(functions: list[types.FunctionType]) -> bool:

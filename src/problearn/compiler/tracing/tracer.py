@@ -1,34 +1,42 @@
 """From a model's `start` and `update` to a recurrence, by running them on symbols."""
 
-from collections.abc import Callable
-from functools import cache, partial
+import math
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from problearn.compiler.graph.number_types import INT, Types
 from problearn.compiler.graph.recurrence import Recurrence
-from problearn.compiler.graph.symbols import LEAVES, Graph, NotCompilable, Symbol
+from problearn.compiler.graph.symbols import Graph, NotCompilable, Symbol, where
 from problearn.compiler.inspection.references import own_functions
+from problearn.compiler.tracing.gate import Gate
+from problearn.compiler.tracing.paths import BranchingGraph, Budget, Results
+from problearn.compiler.tracing.rewriting import routed_through
 from problearn.compiler.tracing.stand_ins import symbolic_math
 from problearn.compiler.tracing.state import (
     Place,
     containers,
     looks_for_attributes,
     numbers,
+    reachable,
     refuse_except_clauses,
     replaced,
     sharing,
     snapshot,
     surroundings,
+    written_by_user,
 )
 from problearn.data.dataset import Task
 from problearn.models.chain import Link
 from problearn.models.declaration import Declaration
 
-MAX_PATHS = 2048
-MAX_DECISIONS = 64
-MAX_OPERATIONS = 100_000
+#: The operations that tracing a user's model may record before it gives up: a few seconds' worth.
+MAX_RECORDED = 600_000
+# Finding, copying and checking one number of the state costs as much as this many operations.
+_COST_OF_A_NUMBER = 4
+_LARGEST_EXACT_INT = 2.0**53
 
 
 def trace(link: Link, task: Task) -> Recurrence:
@@ -38,142 +46,147 @@ def trace(link: Link, task: Task) -> Recurrence:
     Attributes are held at their starting values until an update is seen to change them, so that
     sizes and grids stay ordinary numbers.
     """
-    functions = own_functions(link.declaration)
-    refuse_except_clauses(functions)
-    reflective = looks_for_attributes(functions)
-    carried: list[Place] = []
-    shared: set[str] = set()
-    written: set[str] = set()
-    with symbolic_math(functions):
-        while True:
-            graph = Graph()
-            results = _all_paths(
-                graph, partial(_one_trial, link, task, graph, carried, reflective, shared, written)
+    return _Tracer(link, task).recurrence()
+
+
+class _Tracer:
+    """The watch on a user's model is most of the cost. The tests keep it on the built-in ones."""
+
+    def __init__(self, link: Link, task: Task) -> None:
+        self.link, self.task, self.watched = link, task, not link.built_in
+        self.outside = reachable(link.declaration) if self.watched else []
+        own = own_functions(link.declaration)
+        found = (each for each in [*own, *self.outside] if written_by_user(each, link.declaration))
+        self.users = list(dict.fromkeys(found))
+        self.functions = [*own, *self.users]
+        self.reflective = looks_for_attributes(self.functions)
+        self.gate = Gate()
+        #: The state, and the types that each of its numbers can take.
+        self.carried: dict[Place, Types] = {}
+        #: The attributes with a container that has a second name, and with one that is written to.
+        self.shared: set[str] = set()
+        self.written: set[str] = set()
+
+    def recurrence(self) -> Recurrence:
+        if self.watched:
+            refuse_except_clauses(self.functions)
+        budget = Budget(MAX_RECORDED if self.watched else math.inf)
+        with symbolic_math(self.functions), routed_through(self.gate, self.users):
+            while True:
+                graph = BranchingGraph(budget)
+                results = graph.all_paths(partial(self.one_trial, graph))
+                if not self.found_more_state(results):
+                    break
+        if both := self.shared & self.written:
+            raise NotCompilable(
+                f"it writes into self.{min(both)}, a list or array that has a second name or "
+                "outlives the session; set it to a copy"
             )
-            places = [key[1] for key in results if key[0] == "given"]
-            changed = [
-                place
-                for place in places
-                if place not in carried
-                and results["next", place].index != results["given", place].index
-            ]
-            if not changed:
-                break
-            carried += changed
-    if both := shared & written:
-        raise NotCompilable(
-            f"it writes into self.{min(both)}, a list or array that has a second name; use .copy()"
+        initial, following = (
+            [results[when, place] for place in self.carried] for when in ("first", "next")
         )
-    initial, following = ([results[when, place] for place in carried] for when in ("first", "next"))
-    outputs = [symbol for key, symbol in results.items() if key[0] == "output"]
-    return Recurrence.of(graph, initial, following, outputs)
+        outputs = [symbol for key, symbol in results.items() if key[0] == "output"]
+        if self.watched and graph.nodes[results["sound", 0].index][0] != "number":
+            # From the trial on which a requirement fails, the trajectory is invalid.
+            sound = where(results["sound", 0], graph.add("state", len(initial)), 0)
+            initial, following = [*initial, graph.symbol(1)], [*following, sound]
+            outputs = [where(sound, each, math.nan) for each in outputs]
+        return Recurrence.of(graph, initial, following, outputs)
 
+    def found_more_state(self, results: Results) -> bool:
+        """Carry each number that the trial changed, in its value or in its type."""
+        known = dict(self.carried)
+        for place in (key[1] for key in results if key[0] == "given"):
+            given, following = results["given", place], results["next", place]
+            retyped = self.watched and not following.types <= given.types
+            if retyped or (place not in known and following.index != given.index):
+                self.carried[place] = given.types | following.types
+        return self.carried != known
 
-def _one_trial(
-    link: Link,
-    task: Task,
-    graph: Graph,
-    carried: list[Place],
-    reflective: bool,
-    shared: set[str],
-    written: set[str],
-    outcome: int,
-) -> dict[Place, Symbol]:
-    """Adds to `shared` and `written` the attributes whose containers it sees so used."""
-    model = link.create((graph.add("parameter", i) for i in range(len(link.parameters))), task)
-    # A class attribute such as ``count = 0`` becomes state if an update assigns to it.
-    defaults = link.declaration.declared((Real, type(None), str, list, tuple, dict, np.ndarray))
-    inherited = {name: value for name, value in defaults.items() if name not in vars(Declaration)}
-    vars(model).update(replaced(graph, inherited, {}) | vars(model))
-    model.start()
-    first = numbers(vars(model))
-    shared |= sharing(vars(model))
-    state = {place: graph.add("state", slot) for slot, place in enumerate(carried)}
-    vars(model).update(replaced(graph, vars(model), state))
-    # This is most of the cost of a trace, and the tests do it for the built-in models.
-    watched = (lambda *_: {}) if link.built_in else surroundings
-    given, names, before = first | state, list(vars(model)), watched(model, vars(model))
+    def one_trial(self, graph: BranchingGraph, outcome: int) -> Results:
+        link = self.link
+        model = self.started(graph)
+        first = numbers(vars(model))
+        graph.budget.spend(_COST_OF_A_NUMBER * len(first))
+        state = {
+            place: graph.add("state", slot).typed(types)
+            for slot, (place, types) in enumerate(self.carried.items())
+        }
+        vars(model).update(replaced(graph, vars(model), state))
+        inputs = [graph.add("input", 2 + index) for index in range(len(link.inputs))]
+        for index, declared in enumerate(link.inputs.values()):
+            if declared.levels:
+                # An empty cell is the first level, as in the interpreter.
+                level = inputs[index]
+                inputs[index] = where(level == level, level, 0).typed(INT)
 
-    inputs = [graph.add("input", 2 + index) for index in range(len(link.inputs))]
-    held = [(name, each, snapshot(each)) for name, each in containers(vars(model))]
-    estimate = link.advance(model, graph.add("input", 0), outcome, inputs)
+        names = list(vars(model))
+        update = partial(link.advance, model, graph.add("input", 0), outcome, inputs)
+        estimate = self.watch(model, update) if self.watched else update()
+        following = numbers({name: getattr(model, name) for name in names})
+        _refuse_if_changed([f"self.{place[0]}" for place in following.keys() ^ first.keys()])
 
-    kept = {name: getattr(model, name) for name in names}
-    shared |= sharing(kept)
-    written |= {name for name, each, was in held if snapshot(each) != was}
-    following, after = numbers(kept), watched(model, kept)
-    changed = [f"self.{place[0]}" for place in following.keys() ^ first.keys()]
-    changed += [name for name in before | after if before.get(name) != after.get(name)]
-    changed += [
-        f"self.{name}"
-        for name in vars(model).keys() - kept.keys() - link.inputs.keys()
-        if reflective
-    ]
-    if changed:
-        raise NotCompilable(
-            f"{min(changed)} holds state that is not numbers, or lists of a fixed length, "
-            "set on self by start()"
-        )
-    outputs = [estimate, *(getattr(model, name) for name, _ in link.latents)]
-    groups: dict[str, dict[Any, Any]] = {
-        "first": first,
-        "given": given,
-        "next": following,
-        "output": dict(enumerate(outputs)),
-    }
-    return {
-        (group, place): graph.symbol(value)
-        for group, values in groups.items()
-        for place, value in values.items()
-    }
-
-
-def _all_paths(graph: Graph, trial: Callable[[int], dict[Place, Symbol]]) -> dict[Place, Symbol]:
-    """Run the trial for both outcomes and both sides of every ``if``, and merge the results."""
-    paths = 0
-
-    def explore(outcome: int, settled: dict[int, bool]) -> dict[Place, Symbol]:
-        nonlocal paths
-        paths += 1
-        decisions = dict(settled)
-
-        def decide(condition: Symbol) -> bool:
-            if len(decisions) > MAX_DECISIONS or paths > MAX_PATHS:
-                raise NotCompilable("it has a loop without a fixed length, or too many branches")
-            return decisions.setdefault(condition.index, True)
-
-        graph.decide = decide
-        results = trial(outcome)
-        if len(graph.nodes) > MAX_OPERATIONS:
-            raise NotCompilable(f"one trial takes more than {MAX_OPERATIONS:,} operations")
-        made = list(decisions.items())
-        for depth in reversed(range(len(settled), len(made))):
-            condition = made[depth][0]
-            otherwise = explore(outcome, dict(made[:depth]) | {condition: False})
-            results = _merged(Symbol(graph, condition), results, otherwise)
+        outputs = [estimate, *(getattr(model, name) for name, _ in link.latents)]
+        groups: dict[str, dict[Any, Any]] = {
+            "first": first,
+            "given": first | state,
+            "next": following,
+            "output": dict(enumerate(outputs)),
+        }
+        results = {
+            (group, place): graph.symbol(value)
+            for group, values in groups.items()
+            for place, value in values.items()
+        }
+        if self.watched:
+            results["sound", 0] = self.soundness(graph, state)
         return results
 
-    return _merged(graph.add("input", 1), explore(1, {}), explore(0, {}))
+    def started(self, graph: Graph) -> Any:
+        link = self.link
+        parameters = (graph.add("parameter", index) for index in range(len(link.parameters)))
+        model = link.create(parameters, self.task)
+        # A class attribute such as ``count = 0`` becomes state if an update assigns to it.
+        held = (Real, type(None), str, list, tuple, dict, np.ndarray)
+        defaults = link.declaration.declared(held).items()
+        inherited = {name: value for name, value in defaults if name not in vars(Declaration)}
+        copies = replaced(graph, inherited, {})
+        vars(model).update(copies | vars(model))
+        model.start()
+        if self.watched:
+            self.shared |= sharing(
+                vars(model), [*self.outside, *(x for _, x in containers(copies))]
+            )
+        return model
+
+    def watch(self, model: Any, update: partial[Any]) -> Any:
+        """The update's result, if it changed nothing but the numbers in the model's attributes."""
+        names, before = list(vars(model)), surroundings(model, vars(model))
+        held = [(name, each, snapshot(each)) for name, each in containers(vars(model))]
+        with self.gate.updating():
+            estimate = update()
+        kept = {name: getattr(model, name) for name in names}
+        self.shared |= sharing(kept, self.outside)
+        self.written |= {name for name, each, was in held if snapshot(each) != was}
+        after = surroundings(model, kept)
+        new = vars(model).keys() - kept.keys() - self.link.inputs.keys()
+        _refuse_if_changed(
+            [name for name in before if before[name] != after[name]]
+            + [f"self.{name}" for name in new if self.reflective]
+        )
+        return estimate
+
+    def soundness(self, graph: BranchingGraph, state: dict[Place, Symbol]) -> Symbol:
+        """Whether all that this path took for granted holds."""
+        for symbol in state.values():
+            if float not in symbol.types and int in symbol.types:
+                graph.require(abs(symbol) < _LARGEST_EXACT_INT)
+        return graph.symbol(math.prod(graph.requirements.values()))
 
 
-def _merged(
-    condition: Symbol, if_true: dict[Place, Symbol], if_false: dict[Place, Symbol]
-) -> dict[Place, Symbol]:
-    """Choose between two runs' results where they first differ, so that what follows is shared."""
-    graph = condition.graph
-    if if_true.keys() != if_false.keys():
-        raise NotCompilable("the size of its state depends on a parameter")
-    binary = graph.nodes[condition.index] == ("input", 1)
-
-    @cache
-    def merge(first: int, second: int) -> int:
-        left, right = graph.nodes[first], graph.nodes[second]
-        if first == second:
-            return first
-        if binary and (left, right) == (("number", "1.0"), ("number", "0.0")):
-            return condition.index
-        if left[0] == right[0] and left[0] not in LEAVES:
-            return graph.add(left[0], *map(merge, left[1:], right[1:])).index
-        return graph.add("select", condition.index, first, second).index
-
-    return {key: Symbol(graph, merge(if_true[key].index, if_false[key].index)) for key in if_true}
+def _refuse_if_changed(names: list[str]) -> None:
+    if names:
+        raise NotCompilable(
+            f"{min(names)} holds state that is not numbers, or lists or arrays of a fixed length "
+            "and kind, set on self by start()"
+        )

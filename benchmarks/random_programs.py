@@ -1,0 +1,27 @@
+"""Compiled values against plain Python for many random models: random_programs.py [COUNT]."""
+
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from compiler.random_models import verdict
+
+
+def main(count=10_000):
+    seeds = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PROBLEARN_CACHE"] = folder
+        for seed in range(count):
+            seeds[result := verdict(seed, Path(folder))].append(seed)
+            if result in ("differed", "invalid"):
+                print(f"seed {seed}: {result}", flush=True)
+            if (seed + 1) % 500 == 0 or seed + 1 == count:
+                print(", ".join(f"{len(each)} {name}" for name, each in seeds.items()), flush=True)
+    return bool(seeds["differed"])
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
