@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, product
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,24 @@ from problearn.compiler.fairness import first_difference, irreproducible, look_a
 from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import LONG_PROBE, prepare, probe_outcomes, probe_values
 from problearn.compiler.program import Program
+from problearn.compiler.responding import responding
+from problearn.compiler.response_probe import ResponseProbe, described, values_and_corners
+from problearn.data.dataset import Dataset
+from problearn.data.labels import Labels
+from problearn.data.scale import Scale
 from problearn.data.tasks import TASKS, simulate_task
 from problearn.errors import InputError, ModelError
 from problearn.fitting.folds import assign_folds
 from problearn.fitting.unit import Unit
-from problearn.models.catalog import Models, ModelSpec, resolve, resolve_one
+from problearn.models.catalog import Models, ModelSpec, as_named
 from problearn.models.chain import Chain
+from problearn.models.inputs import made_up
 from problearn.models.overrides import Overrides
+from problearn.workflows.check_response import (
+    distribution_faults,
+    redundant_parameters,
+    unused_parameters,
+)
 from problearn.workflows.simulate import ReportNoise, respond
 
 PASS, WARNING, FAIL = "pass", "warning", "FAIL"
@@ -25,7 +35,9 @@ _DESIGN = replace(
     TASKS["recovery"], task=replace(TASKS["recovery"].task, hazard=0.03), sessions=3, trials=200
 )
 _RECOVERED = 0.8
-_MOST_CORNERS = 64
+#: Responses are noisy, so recovering their parameters takes longer sessions.
+_RESPONSE_DESIGN = replace(_DESIGN, sessions=2, trials=3000)
+_MADE_UP = "; its inputs were made up, from 0 to 1"
 
 
 @dataclass(frozen=True)
@@ -52,23 +64,39 @@ def check_model(
 ) -> ModelCheck:
     """Test a model for the mistakes that would spoil a comparison.
 
+    A response is tested too if the model ends in one. Named alone, it follows a delta rule.
+
     Examples
     --------
     >>> check_model("delta_rule").passed
     True
     """
-    return _checked(resolve_one(model, protocol, overrides))
+    chains = _chains(model, protocol, overrides)
+    if len(chains) > 1:
+        raise InputError(
+            f"{model} names {len(chains)} models ({', '.join(chain.name for chain in chains)}). "
+            "Use check_models, or pick one from a file with FILE.py:NAME."
+        )
+    return _checked(chains[0])
 
 
 def check_models(
     models: Models, *, protocol: str = "standard", overrides: Overrides | None = None
 ) -> Iterator[ModelCheck]:
     """`check_model` for each model in a list or a file, in turn."""
-    return map(_checked, resolve(models, protocol, overrides))
+    return map(_checked, _chains(models, protocol, overrides))
+
+
+def _chains(models: Models, protocol: str, overrides: Overrides | None) -> list[Chain]:
+    return (overrides or Overrides()).apply(as_named(models, protocol, lone_responses=True))
 
 
 def _checked(chain: Chain) -> ModelCheck:
-    rows = _findings(prepare(chain, _DESIGN.task))
+    learner = prepare(chain.without_response(), _DESIGN.task)
+    rows = list(_findings(learner))
+    if chain.response:
+        sound = all(result != FAIL for _, result, _ in rows)
+        rows += _response_findings(learner, chain, sound)
     return ModelCheck(chain.name, pd.DataFrame(rows, columns=["check", "result", "detail"]))
 
 
@@ -82,14 +110,49 @@ def _findings(program: Program) -> Iterator[tuple[str, str, str]]:
     if random or carried:
         yield "the other checks", WARNING, "they need a model that repeats itself"
         return
-    for name, found in (
-        ("no look-ahead", look_ahead(program, outcomes)),
-        ("estimates from 0 to 1", _out_of_range(program)),
-        ("parameters are used", _unused(program)),
-        ("latent variables' timing", _mistimed(program, outcomes)),
-    ):
-        yield name, FAIL if found else PASS, found
+    yield "no look-ahead", *_verdict(look_ahead(program, outcomes))
+    outside = _out_of_range(program)
+    yield "estimates from 0 to 1", *_verdict(outside and outside + _MADE_UP * _guessed(program))
+    yield "parameters are used", *_verdict(_unused(program), _guessed(program))
+    yield "latent variables' timing", *_verdict(_mistimed(program, outcomes))
     yield "recovers its parameters", *_recovery(program)
+
+
+def _response_findings(
+    learner: Program, chain: Chain, sound: bool
+) -> Iterator[tuple[str, str, str]]:
+    try:
+        program = responding(learner, chain)
+    except ModelError as error:
+        yield "the response compiles", FAIL, str(error)
+        return
+    yield "the response compiles", PASS, ""
+    probe = ResponseProbe(program)
+    for name, fault in distribution_faults(probe):
+        yield name, *_verdict(fault and fault + _MADE_UP * _guessed(program))
+        sound &= not fault
+    yield (
+        "the response's parameters are used",
+        *_verdict(unused_parameters(probe), _guessed(program)),
+    )
+    name = "recovers the response's parameters"
+    if not sound:
+        yield name, WARNING, "this needs a model that passes the checks above"
+    elif redundant := redundant_parameters(probe):
+        yield name, *_verdict(redundant, _guessed(program))
+    else:
+        yield name, *_recovery(program)
+
+
+def _guessed(program: Program) -> bool:
+    """Whether it reads numbers, whose real values could be unlike the made-up ones."""
+    return any(not each.levels for each in program.inputs)
+
+
+def _verdict(fault: str, guessed: bool = False) -> tuple[str, str]:
+    if not fault:
+        return PASS, ""
+    return (WARNING, fault + _MADE_UP) if guessed else (FAIL, fault)
 
 
 def _repeatability(program: Program, outcomes: np.ndarray) -> tuple[str, str]:
@@ -112,21 +175,15 @@ def _repeatability(program: Program, outcomes: np.ndarray) -> tuple[str, str]:
 
 
 def _out_of_range(program: Program) -> str:
-    ends = [(each.low, each.high) for each in program.parameters.values()]
-    corners = np.array(list(islice(product(*ends), _MOST_CORNERS))).T
-    values = np.hstack([probe_values(program.parameters, 32), corners])
+    values = values_and_corners(program.parameters)
     streaks = np.repeat([1.0, 0.0], 250)
     for outcomes in (probe_outcomes(500), streaks, np.tile([0.0, 1.0], 100)):
         estimates = program.session(outcomes, values)[0]
         wrong = np.argwhere(~((estimates >= -1e-12) & (estimates <= 1 + 1e-12)))
         if len(wrong):
             index, trial = wrong[0]
-            at = ", ".join(
-                f"{name} = {value:.6g}" for name, value in zip(program.parameters, values[:, index])
-            )
-            return f"the estimate is {estimates[index, trial]:.6g} on trial {trial + 1}" + (
-                at and f" with {at}"
-            )
+            at = described(program.parameters, values[:, index])
+            return f"the estimate is {estimates[index, trial]:.6g} on trial {trial + 1}{at}"
     return ""
 
 
@@ -150,20 +207,21 @@ def _mistimed(program: Program, outcomes: np.ndarray) -> str:
 
 
 def _recovery(program: Program) -> tuple[str, str]:
-    """Fit the model to its own noise-free reports."""
-    free = {
-        name: index for index, (name, each) in enumerate(program.parameters.items()) if each.free
-    }
+    """Fit a learner to its own noise-free reports, or a response to its own draws."""
+    first = program.belief_parameters if program.response else 0
+    declared = list(enumerate(program.parameters.items()))[first:]
+    free = {name: index for index, (name, each) in declared if each.free}
     if not free:
         return PASS, "it has no free parameter"
-    trials = simulate_task(_DESIGN, 8 if program.slow_because else 24, seed=0)
     try:
-        dataset, generating = respond(program, trials, ReportNoise(0, 0), (0,))
+        dataset, generating = _simulated(program)
     except ModelError:
         raise
     except InputError as error:
-        return FAIL, str(error)
-    fits = Unit(program, dataset, assign_folds(dataset, "2")[0], for_report=False)()
+        return _verdict(str(error), _guessed(program))
+    folds = assign_folds(dataset, "2")[0]
+    optimizer = "quick" if program.response and program.written else "default"
+    fits = Unit(program, dataset, folds, optimizer=optimizer, for_report=False)()
     fitted = np.array([fit.parameters[0] for fit in fits]).T
     correlations = {
         name: rank_correlation(generating[row], fitted[row]) for name, row in free.items()
@@ -174,7 +232,32 @@ def _recovery(program: Program) -> tuple[str, str]:
     if all(r >= _RECOVERED for r in correlations.values()):
         return PASS, detail
     # Sound parts can still trade off against each other, as a delta rule and a lag do exactly.
-    return WARNING if len(program.written) + len(program.compiled) > 1 else FAIL, detail
+    if program.response or len(program.written) + len(program.compiled) > 1:
+        return WARNING, detail
+    return _verdict(detail, _guessed(program))
+
+
+def _simulated(program: Program) -> tuple[Dataset, np.ndarray]:
+    """A cohort with the program's own responses, and its parameters: (parameters, subjects)."""
+    design = _RESPONSE_DESIGN if program.response and not program.written else _DESIGN
+    trials = simulate_task(design, 8 if program.slow_because else 24, seed=0)
+    # Where a column is read both as labels and as numbers, the labels have the last word.
+    inputs = sorted(program.inputs, key=lambda each: bool(each.levels))
+    columns = {
+        each.column: Labels.of(np.take(each.levels, values.astype(int)) if each.levels else values)
+        for each, values in zip(inputs, made_up(inputs, len(trials.outcome)).T)
+        if each.column != "trial"
+    }
+    dataset, values = respond(program, replace(trials, columns=columns), ReportNoise(0, 0), (0,))
+    if not program.response:
+        return dataset, values
+    uniforms = np.random.default_rng(0).random(len(dataset.outcome))
+    if program.response.kind == "rating":
+        dataset = replace(dataset, scale=Scale())
+        return replace(dataset, estimate=program.responses(dataset, values, uniforms)), values
+    choosing = replace(trials, columns=columns | {"choice": trials.estimate})
+    choices = program.responses(choosing, values, uniforms)
+    return replace(trials, columns=columns | {"choice": choices}), values
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
