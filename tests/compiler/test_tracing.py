@@ -96,6 +96,9 @@ def plain(model, outcomes=OUTCOMES):
         "(self.n is None) + (self.mode is CAUTIOUS) + isinstance(self.pair, list)",
         "np.clip(self.real * self.n, 2, 9).sum() + np.maximum(self.rate, self.last)",
         "new = np.zeros_like(self.real); new[self.last, 0] = self.rate; new[1].sum()",
+        "new = np.zeros(2); new[self.last] = self.rate; new @ np.array([self.n, 1], dtype=float)",
+        "(self.real * [self.n, 9]).max(axis=1)[0] + np.min([self.n, 5]) + np.sign(self.last - 0.5)",
+        "np.max([self.rate * math.nan, 1.0])",
         "Pair(self.rate, self.n).high + self.limits.low + sum(map(math.exp, [self.rate]))",
     ],
 )
@@ -156,6 +159,7 @@ def test_what_arithmetic_cannot_mirror_is_refused_with_its_reason(step, reason):
         ("self.pair[self.n % 3]", 2),
         ("self.zero = 2 * self.zero + 1; self.zero", 54),
         ("3 ** self.n % 5", 26),
+        ("self.whole[0, 0] *= 2; (self.whole * self.whole)[0, 0]", 31),
     ],
 )
 def test_a_bad_index_or_a_whole_number_too_large_to_hold_ends_the_trajectory(step, valid):

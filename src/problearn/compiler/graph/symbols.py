@@ -188,7 +188,7 @@ class Symbol:
 
     __float__ = __int__ = _refusal(
         "it needs the value of a number that changes, as when it stores one in an array that "
-        "start() did not set on self"
+        "is neither set on self by start() nor made by np.zeros()"
     )
     __round__ = _refusal("it rounds a value that changes; math.floor(x + 0.5) compiles")
     __index__ = _refusal(

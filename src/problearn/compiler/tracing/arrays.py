@@ -31,6 +31,7 @@ _ELEMENTWISE: dict[str, Callable[..., Symbol]] = {
     "minimum": lambda first, second: _extreme(first, second, second < first),
     "floor": lambda x: x.__floor__().typed(x.types | FLOAT),
     "ceil": lambda x: x.__ceil__().typed(x.types | FLOAT),
+    "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)).typed(x.types),
     "isnan": lambda x: x != x,
     "isinf": lambda x: abs(x) == math.inf,
     "isfinite": lambda x: abs(x) < math.inf,
@@ -38,10 +39,10 @@ _ELEMENTWISE: dict[str, Callable[..., Symbol]] = {
 #: Functions and methods that do to objects what they do to numbers.
 _FAITHFUL = frozenset(
     """
-    add subtract multiply divide negative absolute square power matmul sign remainder floor_divide
+    add subtract multiply divide negative absolute square power matmul remainder floor_divide
     less less_equal greater greater_equal equal not_equal where any all
-    sum prod mean average cumsum cumprod diff dot inner outer tensordot einsum kron convolve trace
-    max min amax amin argmax argmin sort
+    sum prod mean average cumsum cumprod dot inner outer tensordot einsum kron convolve trace
+    argmax argmin sort
     array asarray copy full fromiter tolist item shape size ndim reshape ravel flatten squeeze
     transpose swapaxes expand_dims broadcast_to atleast_1d flip roll tile repeat take diag diagonal
     concatenate append stack hstack vstack column_stack meshgrid
@@ -80,13 +81,25 @@ def traced_version(function: Any, options: Mapping[str, Any]) -> Callable[..., A
         return None
     if is_universal and name in _ELEMENTWISE and not options:
         return partial(_elementwise, function)
+    given = (owner,) if is_method else ()
     if name == "clip" and not options:
-        return partial(_clip, owner) if is_method else _clip
+        return partial(_clip, *given)
+    if name in ("max", "amax", "min", "amin"):
+        return partial(_reduced, np.maximum if "max" in name else np.minimum, *given)
     if name in ("zeros_like", "ones_like") and not options:
         return lambda like: _like(np.asarray(like), name == "ones_like")
     if name in _FAITHFUL:
-        return lambda *arguments, **options: _of_one_type(function(*arguments, **options))
+        return partial(_on_objects, function)
     return None
+
+
+def _on_objects(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    if function in (np.array, np.asarray) and options.get("dtype") in (float, np.float64):
+        # The result would be the very array that was given, and not the copy made here.
+        if function is np.asarray and isinstance(arguments[0], np.ndarray):
+            raise NotCompilable("it passes a dtype to asarray(); np.array() compiles")
+        return as_type(np.array(*arguments), float)
+    return _of_one_type(function(*arguments, **options))
 
 
 def _elementwise(function: np.ufunc, *arguments: Any) -> Any:
@@ -106,6 +119,13 @@ def _elementwise(function: np.ufunc, *arguments: Any) -> Any:
 def _clip(values: Any, low: Any = None, high: Any = None) -> Any:
     values = values if low is None else _elementwise(np.maximum, values, low)
     return values if high is None else _elementwise(np.minimum, values, high)
+
+
+def _reduced(
+    function: np.ufunc, values: Any, axis: int | None = None, keepdims: bool = False
+) -> Any:
+    pairwise = np.frompyfunc(partial(_elementwise, function), 2, 1, identity=None)
+    return pairwise.reduce(np.asarray(values, object), axis, keepdims=keepdims)
 
 
 def _like(array: np.ndarray, value: int) -> np.ndarray:

@@ -40,7 +40,7 @@ _UNREPEATABLE = (
     "nt",
 )
 _CONVERSIONS: dict[Any, Callable[[Symbol], Symbol]] = {
-    float: lambda x: x.typed(FLOAT),
+    **dict.fromkeys([float, np.float64], lambda x: x.typed(FLOAT)),
     bool: lambda x: x if x.types == BOOL else x != 0,
     int: lambda x: where(x < 0, x.__ceil__(), x.__floor__()) if float in x.types else x.typed(INT),
 }
@@ -137,7 +137,10 @@ class Gate:
             return STAND_INS[id(function)](*arguments, **options)
         owner = getattr(function, "__self__", None)
         if isinstance(owner, _CONTAINERS) or not _holds_symbols([owner, arguments, options]):
-            return arrays.full_width(function(*arguments, **options))
+            result = arrays.full_width(function(*arguments, **options))
+            # An update makes an array of zeros to fill it, and only objects can take symbols.
+            to_fill = self._updating and function is np.zeros and result.dtype == float
+            return arrays.as_type(result, float) if to_fill else result
 
         first_is_traced = bool(arguments) and isinstance(arguments[0], Symbol)
         if _among(function, _TYPE_TESTS):

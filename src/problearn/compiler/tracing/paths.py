@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from problearn.compiler.graph.number_types import INT
 from problearn.compiler.graph.symbols import LEAVES, Graph, NotCompilable, Symbol
 
 MAX_PATHS = 2048
@@ -34,11 +35,13 @@ class BranchingGraph(Graph):
     ----------
     requirements
         What must hold on the current path, by node, for the arithmetic to be Python's.
+    overflows
+        Whether the whole numbers may be NumPy's, which wrap around.
     """
 
     def __init__(self, budget: Budget) -> None:
         super().__init__()
-        self.budget, self.paths = budget, 0
+        self.budget, self.paths, self.overflows = budget, 0, False
         self.decisions: dict[int, bool] = {}
         self.requirements: dict[int, Symbol] = {}
 
@@ -52,7 +55,10 @@ class BranchingGraph(Graph):
             raise NotCompilable(
                 "it adds two truth values, which give 2 in Python and True in NumPy; use int()"
             )
-        return super().apply(operation, *symbols)
+        result = super().apply(operation, *symbols)
+        if self.overflows and operation in ("multiply", "floor") and result.types == INT:
+            self.require(abs(result) < 2.0**63)
+        return result
 
     def decide(self, condition: Symbol) -> bool:
         if len(self.decisions) > MAX_DECISIONS or self.paths > MAX_PATHS:

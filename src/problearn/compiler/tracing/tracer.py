@@ -108,6 +108,7 @@ class _Tracer:
         model = self.started(graph)
         first = numbers(vars(model))
         graph.budget.spend(_COST_OF_A_NUMBER * len(first))
+        graph.overflows = any(isinstance(each, np.integer) for each in first.values())
         state = {
             place: graph.add("state", slot).typed(types)
             for slot, (place, types) in enumerate(self.carried.items())
@@ -181,7 +182,7 @@ class _Tracer:
         for symbol in state.values():
             if float not in symbol.types and int in symbol.types:
                 graph.require(abs(symbol) < _LARGEST_EXACT_INT)
-        return graph.symbol(math.prod(graph.requirements.values()))
+        return graph.symbol(math.prod(list(graph.requirements.values())))
 
 
 def _refuse_if_changed(names: list[str]) -> None:
