@@ -5,6 +5,8 @@ stops by itself, so its result does not depend on what else is in the batch. The
 functions share this file because Numba's cache does not notice edits to a callee in another.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -21,19 +23,31 @@ PATIENCE = 8
 #: Or once its squared distance from one, times the share of its loss that a step gains, is below
 #: this. Distance alone is not enough: a near start that still falls fast may be in another basin.
 JOINED = 3e-4
-#: The first damping of a start that is near a likelihood's maximum.
-NEAR_DAMPING = 20.0
 
 # The columns of a start's scalar state.
-_DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS = range(5)
+_DAMPING, _PROMISED, _GAINED, _USE_CORRECTION, _STEPS, _NEGLIGIBLE = range(6)
+
+
+class Care(NamedTuple):
+    """How boldly a descent begins, and how soon it may end, in units of the loss.
+
+    Attributes
+    ----------
+    damping
+        The most that the first step is damped. Starts that are near a minimum need little.
+    negligible
+        A gain that is not worth a step: one number, or one for each start.
+    """
+
+    damping: float = np.inf
+    negligible: float | np.ndarray = 0.0
 
 
 def descend(
     problems: Problems,
     which: np.ndarray,
     starts: np.ndarray,
-    moving: np.ndarray,
-    near: bool = False,
+    moving: np.ndarray, care: Care = Care()
 ) -> tuple[np.ndarray, np.ndarray]:
     """Improve each start along the moving axes.
 
@@ -42,8 +56,6 @@ def descend(
     which : (starts,)
         Each start's problem, in increasing order.
     starts : (starts, free parameters)
-    near
-        Whether the starts are minima of similar problems, so that the first steps can be bold.
 
     Returns
     -------
@@ -52,9 +64,9 @@ def descend(
     size = len(moving)
     positions, trials = starts.copy(), starts.copy()
     models = np.full((len(which), size + 1, size + 1), np.inf)
-    corrections, state = np.zeros((len(which), size, size)), np.zeros((len(which), 5))
+    corrections, state = np.zeros((len(which), size, size)), np.zeros((len(which), 6))
     active = np.arange(len(which))
-    state[:, _DAMPING] = NEAR_DAMPING if near else np.inf
+    state[:, _DAMPING], state[:, _NEGLIGIBLE] = care.damping, care.negligible
     for _ in range(MAX_ITERATIONS):
         found = problems.quadratic_models(which[active], trials[active], moving)
         active = _advance(active, found, positions, trials, moving, models, corrections, state)
@@ -124,7 +136,7 @@ def _advance(
         for axis in range(size):
             trials[start, moving[axis]] = min(max(here[axis] + step[axis], 0.0), 1.0)
         # Heavy damping can make a step promise little while the last one still gained much.
-        enough = TOLERANCE * model[0, 0]
+        enough = max(TOLERANCE * model[0, 0], state[_NEGLIGIBLE])
         going_on[order] = promised > enough or (promised > 0 and gained > 100 * enough)
     return active[going_on]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from problearn.data.dataset import spans
-from problearn.fitting.optimizers.levenberg import descend
+from problearn.fitting.optimizers.levenberg import Care, descend
 from problearn.fitting.optimizers.starts import best_points, candidates_for, spread
 from problearn.fitting.problems import Problems
 from problearn.models.parameter import Parameter
@@ -86,7 +86,7 @@ def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
 def released(problems: Problems, shared: np.ndarray, seed: int) -> np.ndarray:
     """The best positions near these, at which each parameter's copies are still equal."""
     which = np.flatnonzero(~np.isnan(shared).any(axis=1))
-    return _polished(problems, refined(problems, which, shared[which], near=True), 0.1, seed)
+    return _polished(problems, refined(problems, which, shared[which], _final_care(problems, which)), 0.1, seed)
 
 
 def _polished(problems: Problems, ends: Ends, spacing: float, seed: int) -> np.ndarray:
@@ -99,18 +99,18 @@ def _polished(problems: Problems, ends: Ends, spacing: float, seed: int) -> np.n
         moved = _probed(
             problems, which[probed], positions[probed], 2 * spacing * flat[probed], seed
         )
-        which, positions, _ = refined(problems, which[probed], moved, near=True)
+        which, positions, _ = refined(problems, which[probed], moved, _final_care(problems, which[probed]))
         best[which] = positions
     return best
 
 
-def refined(problems: Problems, which: np.ndarray, starts: np.ndarray, near: bool = False) -> Ends:
+def refined(problems: Problems, which: np.ndarray, starts: np.ndarray, care: Care = Care()) -> Ends:
     """Descend from each start along the smooth axes. Starts that are invalid are dropped."""
     smooth = np.array([parameter.smooth for parameter in problems.free.values()])
     flat = np.tile(~smooth, (len(which), 1))
     if not smooth.any() or not len(which):
         return Ends(which, starts, flat)
-    positions, models = descend(problems, which, starts, np.flatnonzero(smooth), near)
+    positions, models = descend(problems, which, starts, np.flatnonzero(smooth), care)
     # A parameter that only sets a threshold shows itself by having no slope at all.
     curvature = np.diagonal(models, axis1=1, axis2=2)[:, 1:]
     if problems.penalty:
@@ -132,16 +132,28 @@ def _from_halves(
     halves, half_of = problems.halves()
     typical = [each.typical for each in list(problems.free.values())[len(learners) :]]
     hands = np.tile(typical, (len(halves), 1))
-    few = candidates_for(learners, max(effort.points // PILOT_SHARE, 8), seed)
-    pilot = refined(halves, *best_points(halves, few, hands, 1, effort.apart))
-    hands[pilot.which] = pilot.positions[:, len(learners) :]
-    which, starts = best_points(halves, candidates, hands, effort.starts, effort.apart)
-    which, starts = np.r_[pilot.which, which], np.vstack([pilot.positions, starts])
-    order = np.argsort(which, kind="stable")
-    ends = refined(halves, which[order], starts[order], near=True).best(KEPT)
+    few = candidates_for(learners, max(effort.points // T["share"], 8), seed)
+    ends = refined(halves, *best_points(halves, few, hands, T["pilots"], effort.apart), Care(T["d0"], T["t0"]))
+    if len(learners) > T["second"]:
+        pilot = ends.best()
+        hands[pilot.which] = pilot.positions[:, len(learners) :]
+        which, starts = best_points(halves, candidates, hands, effort.starts, effort.apart)
+        which, starts = np.r_[pilot.which, which], np.vstack([pilot.positions, starts])
+        order = np.argsort(which, kind="stable")
+        ends = refined(halves, which[order], starts[order], Care(T["d1"], T["t1"]))
+    ends = ends.best(T["kept"] if len(learners) > T["second"] else 1)
     first, last = (np.searchsorted(ends.which, half_of[1], side) for side in ("left", "right"))
-    starts = ends.positions[spans(first, last - first)]
-    return refined(problems, np.repeat(half_of[0], last - first), starts, near=True)
+    which = np.repeat(half_of[0], last - first)
+    return refined(problems, which, ends.positions[spans(first, last - first)], _final_care(problems, which))
+
+
+T = dict(share=8, pilots=1, d0=np.inf, t0=0.0, second=0, d1=20.0, t1=0.0, kept=2, d2=20.0, t2=0.0)
+
+
+def _final_care(problems: Problems, which: np.ndarray) -> Care:
+    if not problems.objective.program.response:
+        return Care()
+    return Care(T["d2"], T["t2"])
 
 
 def _probed(
