@@ -9,6 +9,7 @@ from problearn.compiler.fingerprint import file_fingerprints
 from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import prepare
 from problearn.compiler.responding import responding
+from problearn.compiler.response_probe import refuse_if_improper
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task
 from problearn.errors import InputError
@@ -171,6 +172,8 @@ class Lineup:
             self._learners[key] = contestant, inert_parameters(program)
         (learner, inert), files = self._learners[key], file_fingerprints(chain)
         program = responding(learner.program, chain)
+        if chain.response and (not chain.response.built_in or chain.overrides):
+            refuse_if_improper(program, dataset)
         if role == MSE or not self._vary:
             yield Planned(role, chain, learner.extended(program), inert, files)
             return

@@ -47,7 +47,8 @@ def descend(
     problems: Problems,
     which: np.ndarray,
     starts: np.ndarray,
-    moving: np.ndarray, care: Care = Care()
+    moving: np.ndarray,
+    care: Care = Care(),
 ) -> tuple[np.ndarray, np.ndarray]:
     """Improve each start along the moving axes.
 
