@@ -12,7 +12,16 @@ import problearn
 
 REFERENCE = Path(__file__).parent / "reference"
 COMMAND = [sys.executable, "-m", "problearn"]
-TABLES = ("scores", "parameters", "leaderboard", "likelihood", "likelihood_parameters", "learners")
+TABLES = (
+    "scores",
+    "parameters",
+    "leaderboard",
+    "likelihood",
+    "likelihood_parameters",
+    "learners",
+    "effects",
+    "varying_gain",
+)
 
 AVERAGER = """
     from problearn import Model, Parameter

@@ -10,6 +10,8 @@ from .analysis.comparison import pairwise_tests as pairwise_tests
 from .analysis.comparison import winner_lead as winner_lead
 from .analysis.evidence import effective_trials as effective_trials
 from .analysis.evidence import log_evidence as log_evidence
+from .analysis.fit_checks.ceiling import noise_ceiling as noise_ceiling
+from .analysis.fit_checks.predictive import predictive_checks as predictive_checks
 from .analysis.groups import group_parameters as group_parameters
 from .analysis.groups import group_winners as group_winners
 from .analysis.inputs import Unavailable as Unavailable
@@ -25,7 +27,9 @@ from .data.dataset import Dataset as Dataset
 from .data.dataset import Task as Task
 from .data.labels import Labels as Labels
 from .data.public.catalog import PAPER_DATASETS as PAPER_DATASETS
+from .data.public.catalog import PUBLIC_DATASETS as PUBLIC_DATASETS
 from .data.public.catalog import list_datasets as list_datasets
+from .data.public.declaration import PublicDataset as PublicDataset
 from .data.scale import Scale as Scale
 from .data.table.options import TableOptions as TableOptions
 from .data.table.reader import read_table as read_table
@@ -40,10 +44,12 @@ from .models.declaration import SessionModel as SessionModel
 from .models.declaration import Setting as Setting
 from .models.declaration import Stage as Stage
 from .models.distributions import Bernoulli as Bernoulli
+from .models.distributions import Distribution as Distribution
 from .models.distributions import Either as Either
 from .models.distributions import Exactly as Exactly
 from .models.distributions import Logistic as Logistic
 from .models.distributions import Normal as Normal
+from .models.distributions import Span as Span
 from .models.distributions import Uniform as Uniform
 from .models.functions import clip as clip
 from .models.functions import logit as logit
@@ -52,6 +58,7 @@ from .models.inputs import Input as Input
 from .models.overrides import Overrides as Overrides
 from .models.parameter import Parameter as Parameter
 from .paper.claims import family_comparison as family_comparison
+from .paper.claims import family_influence as family_influence
 from .paper.claims import hmm_advantage as hmm_advantage
 from .paper.claims import volatility_contrast as volatility_contrast
 from .paper.learning_rates import learning_rates as learning_rates
@@ -61,6 +68,7 @@ from .paper.reproduction import reproduce as reproduce
 from .progress import Progress as Progress
 from .report.audit_report import plot_audit as plot_audit
 from .report.audit_report import write_audit_report as write_audit_report
+from .report.effect_findings import effect_findings as effect_findings
 from .report.figures.behaviour import plot_calibration as plot_calibration
 from .report.figures.behaviour import plot_example_sessions as plot_example_sessions
 from .report.figures.behaviour import (
@@ -72,15 +80,23 @@ from .report.figures.comparison import plot_factorial_comparison as plot_factori
 from .report.figures.comparison import plot_hmm_advantage as plot_hmm_advantage
 from .report.figures.comparison import plot_model_comparison as plot_model_comparison
 from .report.figures.comparison import plot_pairwise_tests as plot_pairwise_tests
+from .report.figures.effects import plot_effects as plot_effects
+from .report.figures.fit_checks import plot_noise_ceiling as plot_noise_ceiling
+from .report.figures.fit_checks import plot_predictive_checks as plot_predictive_checks
 from .report.figures.parameters import plot_fitted_parameters as plot_fitted_parameters
+from .report.figures.parameters import plot_group_parameters as plot_group_parameters
 from .report.figures.recovery import plot_confusion as plot_confusion
 from .report.figures.recovery import plot_parameter_recovery as plot_parameter_recovery
 from .report.figures.recovery import plot_recovery_by_size as plot_recovery_by_size
+from .report.findings import cautions as cautions
+from .report.findings import findings as findings
 from .report.learning_rates_report import plot_learning_rates as plot_learning_rates
 from .report.learning_rates_report import write_learning_rates_report as write_learning_rates_report
 from .report.recovery_report import write_recovery_report as write_recovery_report
 from .report.run_report import write_report as write_report
 from .report.sections.methods import methods_paragraph as methods_paragraph
+from .runs.effects.tables import effects as effects
+from .runs.effects.tables import varying_gain as varying_gain
 from .runs.loading import load_run as load_run
 from .runs.results import Run as Run
 from .text import write_csv as write_csv
@@ -90,10 +106,13 @@ from .workflows.check_model import check_models as check_models
 from .workflows.compile_model import compile_model as compile_model
 from .workflows.list_models import list_models as list_models
 from .workflows.load_data import load_data as load_data
+from .workflows.log_likelihood import log_likelihood as log_likelihood
 from .workflows.predict import predict as predict
 from .workflows.predict_from import predict_from as predict_from
 from .workflows.predict_from import predict_in_parts as predict_in_parts
 from .workflows.recover import Recovery as Recovery
 from .workflows.recover import recover as recover
+from .workflows.regressors.bids import write_bids_events as write_bids_events
 from .workflows.run import run as run
 from .workflows.simulate import simulate as simulate
+from .workflows.simulate import simulated_responses as simulated_responses

@@ -9,7 +9,7 @@ from problearn.models.chain import Chain
 
 def inert_parameters(program: Program) -> list[str]:
     """The free parameters of a learner and its stages whose change alters no estimate."""
-    outcomes = probe_outcomes(120)
+    outcomes = probe_outcomes(60)
     values, inert = probe_values(program.parameters, 8), []
     original = program.session(outcomes, values)
     for index, (name, parameter) in enumerate(program.parameters.items()):

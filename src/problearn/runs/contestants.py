@@ -46,7 +46,8 @@ class Contestant:
                 f"{program.name} is never cached, but fitted afresh each time, because {reason}."
             )
             progress.notice(notes[-1])
-        refuse_if_unfair(program, dataset.outcome[: dataset.session_offsets[1]])
+        streams, _ = dataset.streams
+        refuse_if_unfair(program, program.trials_of(streams)[: streams.session_offsets[1]])
         if program.slow_because:
             progress.notice(
                 f"{program.name} runs as plain Python, which is far slower than a compiled model, "
