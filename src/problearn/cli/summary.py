@@ -3,41 +3,50 @@
 import problearn
 from problearn.cli.terminal import say, show
 
+_HEADINGS = {
+    "likelihood": {
+        "cv_loss": "held-out loss",
+        "subjects_best": "subjects best",
+        "ruled_out": "ruled out",
+        "train_loss": "training loss",
+    },
+    "mse": {
+        "cv_mse": "CV-MSE",
+        "subjects_best": "subjects best",
+        "ruled_out": "ruled out",
+        "train_mse": "training MSE",
+    },
+}
+
 
 def print_summary(result: "problearn.Run") -> None:
     for name in result.datasets:
-        _print_leaderboard(result, name)
+        _print_dataset(result, name)
     for note in result.notes:
         say(note)
 
 
-def _print_leaderboard(result: "problearn.Run", name: str) -> None:
-    from problearn.text import counted, listing
-
+def _print_dataset(result: "problearn.Run", name: str) -> None:
     dataset = result.datasets[name]
-    board = result.leaderboard[result.leaderboard["dataset"] == name]
+    subjects = f"{len(dataset.subjects):,} subject{'s' * (len(dataset.subjects) != 1)}"
     pooled = ", pooled" if result.settings.pooling == "group" else ""
-    say(
-        f"{dataset.title}: {counted(len(dataset.subjects), 'subject')}, "
-        f"{result.settings.protocol} protocol{pooled}"
-    )
-    headings = {
-        "model": "model",
-        "cv_mse": "CV-MSE",
-        "subjects_best": "subjects best",
-        "train_mse": "training MSE",
-        "free_parameters": "parameters",
-    }
-    if board["failed_folds"].any():
-        headings["failed_folds"] = "failed folds"
-    show(board, headings, "#.4g")
-    if unranked := list(board.loc[board["subjects_ranked"] == 0, "model"]):
-        say(f"Not ranked, for want of complete fits: {', '.join(unranked)}.")
-    if excluded := result.excluded(name):
-        say(
-            f"Left out of the ranking, as some model has no complete fit for them: "
-            f"{listing(excluded)}."
-        )
-    for sentence in filter(None, (dataset.timing, *dataset.notes)):
+    say(f"{dataset.title}: {subjects}, {result.settings.protocol} protocol{pooled}")
+    for score, finding in problearn.findings(result, name).items():
+        say()
+        say(finding)
+        _print_board(result, name, score)
+    say()
+    for sentence in filter(
+        None, (*problearn.cautions(result, name), dataset.timing, *dataset.notes)
+    ):
         say(sentence)
     say()
+
+
+def _print_board(result: "problearn.Run", name: str, score: str) -> None:
+    board = result.board(name, score)
+    headings = {"model": "model", **_HEADINGS[score], "free_parameters": "parameters"}
+    if board["failed_folds"].any():
+        headings["failed_folds"] = "failed folds"
+    words = board["ruled_out"].map({True: "yes", False: "no"})
+    show(board.assign(ruled_out=words.where(board["subjects_ranked"] > 0)), headings, "#.4g")
