@@ -94,16 +94,16 @@ def compile_link(link: Link, task: Task) -> Step:
         outputs = run_link(link, task, outcomes[:trials], values, True, beliefs)
         return np.array(outputs if thorough else outputs[:1])
 
+    # A mistake is reported as such, and a model that cannot be traced is spared the long probe.
+    expected = as_written(values, _PROBE_TRIALS)
+    step = traced_step(link, task)
     try:
-        expected = as_written(values)
+        expected = as_written(values) if thorough else expected
     except ModelError:
-        # Raises the error again unless it takes a long session, as with a fixed-size history.
-        as_written(values, _PROBE_TRIALS)
+        # It takes a long session to fail, as with a history of a fixed size.
         raise NotCompilable(f"it cannot be checked on {len(outcomes):,} trials") from None
     if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
         raise NotCompilable("it is random, or keeps state outside its attributes")
-
-    step = traced_step(link, task)
     trials = np.column_stack([outcomes, made_up(list(link.inputs.values()), len(outcomes))])
     if trial := Comparison(link, step, task).first_difference(trials, belief, values, expected):
         raise NotCompilable(

@@ -106,8 +106,8 @@ class _Tracer:
     def one_trial(self, graph: BranchingGraph, outcome: int) -> Results:
         link = self.link
         model = self.started(graph)
+        graph.budget.spend(_cost_of(vars(model)))
         first = numbers(vars(model))
-        graph.budget.spend(_COST_OF_A_NUMBER * len(first))
         graph.overflows = any(isinstance(each, np.integer) for each in first.values())
         state = {
             place: graph.add("state", slot).typed(types)
@@ -151,6 +151,7 @@ class _Tracer:
         held = (Real, type(None), str, list, tuple, dict, np.ndarray)
         defaults = link.declaration.declared(held).items()
         inherited = {name: value for name, value in defaults if name not in vars(Declaration)}
+        graph.budget.spend(_cost_of(inherited))
         copies = replaced(graph, inherited, {})
         vars(model).update(copies | vars(model))
         model.start()
@@ -183,6 +184,14 @@ class _Tracer:
             if float not in symbol.types and int in symbol.types:
                 graph.require(abs(symbol) < _LARGEST_EXACT_INT)
         return graph.symbol(math.prod(list(graph.requirements.values())))
+
+
+def _cost_of(attributes: dict[str, Any]) -> int:
+    sizes = (
+        each.size if isinstance(each, np.ndarray) else len(each)
+        for _, each in containers(attributes)
+    )
+    return _COST_OF_A_NUMBER * sum(sizes)
 
 
 def _refuse_if_changed(names: list[str]) -> None:
