@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import problearn
 from problearn.data.public.catalog import PAPER_DATASETS
+from problearn.models.catalog import PAPER_MODELS, RECOMMENDED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -35,4 +36,5 @@ def paper_run(data_dir, tmp_path_factory):
     """The paper's datasets and Foucault's pilot, under the standard protocol."""
     folder = tmp_path_factory.mktemp("paper")
     datasets = [*PAPER_DATASETS, "foucault2024_pilot"]
-    return problearn.run(datasets, "all", out=folder, data_dir=data_dir)
+    models = [*PAPER_MODELS, "bocpd", "constant", "hmm_prior", "leaky_beta", *RECOMMENDED]
+    return problearn.run(datasets, models, out=folder, data_dir=data_dir)

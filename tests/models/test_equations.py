@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -14,16 +15,38 @@ from support import REFERENCE
 
 import problearn
 from problearn import Overrides, Task, compile_model
-from problearn.compiler.preparation import probe_outcomes
-from problearn.models.catalog import LEARNERS, MODEL_SETS, resolve_one
+from problearn.compiler.preparation import prepare, probe_outcomes
+from problearn.models.catalog import (
+    LEARNERS,
+    MODEL_SETS,
+    PAPER_MODELS,
+    RESPONSES,
+    STAGES,
+    TRANSITION_LEARNERS,
+    WRAPPERS,
+    find,
+    resolve_one,
+)
+from problearn.models.chain import MAX_PARAMETERS, Link
 
 TRAJECTORIES = json.loads((REFERENCE / "trajectories.json").read_text())
+SYMMETRIC = [
+    *PAPER_MODELS,
+    *TRANSITION_LEARNERS,
+    "adaptive_hmm",
+    "behrens",
+    "bocpd",
+    "hmm_prior",
+    "kalman",
+    "leaky_beta",
+    "reversal_hmm",
+]
 sequences = st.lists(st.integers(0, 1), min_size=2, max_size=120)
 
 
 def plausible(model, shares):
     parameters = resolve_one(model).parameters
-    ranges = {name: each.plausible for name, each in parameters.items()}
+    ranges = {name: each.plausible or (each.low, each.high) for name, each in parameters.items()}
     return {
         name: low + share * (high - low)
         for (name, (low, high)), share in zip(ranges.items(), shares)
@@ -137,15 +160,41 @@ def test_change_point_equals_its_definition_whatever_it_is_batched_with(seed):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("model", [name for name in LEARNERS if name != "constant"])
-@given(outcomes=sequences, shares=st.lists(st.floats(0.013, 0.987), min_size=4, max_size=4))
-def test_no_look_ahead_and_symmetry_between_labels(model, outcomes, shares):
+shares = st.lists(st.floats(0.013, 0.987), min_size=MAX_PARAMETERS, max_size=MAX_PARAMETERS)
+
+
+@cache
+def program(model):
+    return prepare(resolve_one(model), Task())
+
+
+def trajectory(model, outcomes, shares):
+    values = resolve_one(model).values(plausible(model, shares))
+    return program(model).session(np.array(outcomes, float), values)[0, 0]
+
+
+@pytest.mark.parametrize("model", LEARNERS)
+@given(outcomes=sequences, shares=shares)
+def test_estimates_are_probabilities_that_do_not_look_ahead(model, outcomes, shares):
     x, cut = np.array(outcomes), len(outcomes) // 2
-    sessions = [x, 1 - x, np.r_[x[:cut], 1 - x[cut:]]]
-    plain, swapped, altered = compile_model(model, sessions)(**plausible(model, shares))
+    plain = trajectory(model, x, shares)
     assert ((plain >= 0) & (plain <= 1)).all()
+    altered = trajectory(model, np.r_[x[:cut], 1 - x[cut:]], shares)
     np.testing.assert_array_equal(altered[:cut], plain[:cut])
+
+
+@pytest.mark.parametrize("model", SYMMETRIC)
+@given(outcomes=sequences, shares=shares)
+def test_symmetry_between_labels(model, outcomes, shares):
+    plain, swapped = (trajectory(model, x, shares) for x in (outcomes, 1 - np.array(outcomes)))
     np.testing.assert_allclose(swapped, 1 - plain, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", [*LEARNERS, *WRAPPERS, *STAGES, *RESPONSES])
+def test_a_built_in_is_named_as_its_file_and_described(name):
+    link = Link.of(find(name))
+    assert link.declaration.name == name and link.summary
+    assert all(each.meaning for each in link.parameters.values())
 
 
 @pytest.mark.parametrize(
@@ -154,6 +203,7 @@ def test_no_look_ahead_and_symmetry_between_labels(model, outcomes, shares):
         ("pid", "delta_rule", {"k_p": 0.2, "k_i": 0, "k_d": 0, "retention": 0.5}),
         ("pearce_hall", "delta_rule", {"initial_rate": 0.2, "surprise_weight": 0}),
         ("reduced_bayes_weighted", "reduced_bayes", {"hazard": 0.2, "likelihood_weight": 1}),
+        ("dual_rate", "delta_rule", {"rate_after_one": 0.2, "rate_after_zero": 0.2}),
         ("hmm_prior", "hmm", {"hazard": 0.2, "concentration": 1}),
         ("hmm+llo+lag", "hmm", {"hazard": 0.2, "gamma": 1, "delta": 1, "response_rate": 1}),
     ],
@@ -204,7 +254,9 @@ def test_the_classic_hgf_is_invalid_from_its_first_negative_precision():
     np.testing.assert_allclose(classic[:first], unchecked[:first])
 
 
-@pytest.mark.parametrize("model", MODEL_SETS["all"])
+@pytest.mark.parametrize(
+    "model", dict.fromkeys([*MODEL_SETS["all"], *(f"hmm+{name}" for name in (*WRAPPERS, *STAGES))])
+)
 def test_every_built_in_passes_the_checks_at_full_speed(model):
     check = problearn.check_model(model)
     assert check.passed, check.results.to_string()

@@ -11,7 +11,7 @@ from problearn.cli.terminal import say, show
 
 
 def models(protocol: options.Protocol = "standard") -> None:
-    """List the learners, stages and responses, with parameters, bounds and citations."""
+    """List the learners, wrappers, stages and responses, with parameters and citations."""
     for model, rows in problearn.list_models(protocol).groupby("model", sort=False):
         first = rows.iloc[0]
         citation = first["citation"] and f" ({first['citation']})"

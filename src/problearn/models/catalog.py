@@ -45,19 +45,26 @@ def _files_in(folder: str) -> list[str]:
 
 
 LEARNERS = tuple(dict.fromkeys([*PAPER_MODELS, *_files_in("learners")]))
-STAGES, RESPONSES = tuple(_files_in("stages")), tuple(_files_in("responses"))
+WRAPPERS, STAGES, RESPONSES = (
+    tuple(_files_in(each)) for each in ("wrappers", "stages", "responses")
+)
 _FOLDERS = {
     name: folder
-    for folder, names in {"learners": LEARNERS, "stages": STAGES, "responses": RESPONSES}.items()
-    for name in names
+    for folder in ("learners", "wrappers", "stages", "responses")
+    for name in _files_in(folder)
 }
+TRANSITION_LEARNERS = ("hmm+transitions", "leaky_beta+transitions")
 RECOMMENDED = tuple(
     f"{learner}+{stages}"
     for stages in ("lag", "llo+lag", "llo+slider")
     for learner in ("hmm", "mixture", "delta_rule")
     if (learner, stages) != ("mixture", "llo+slider")
 )
-MODEL_SETS = {"paper": PAPER_MODELS, "all": (*LEARNERS, *RECOMMENDED)}
+MODEL_SETS = {
+    "paper": PAPER_MODELS,
+    "learners": LEARNERS,
+    "all": (*LEARNERS, *TRANSITION_LEARNERS, *RECOMMENDED),
+}
 
 
 def resolve(

@@ -6,13 +6,14 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from problearn.data.dataset import Task
 from problearn.errors import InputError, ModelError
-from problearn.models.declaration import Declaration, Response, Setting, Stage
+from problearn.models.declaration import Declaration, Response, Setting, Stage, Wrapper
 from problearn.models.distributions import Distribution, Span
 from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
@@ -67,12 +68,19 @@ class Link:
         return self.declaration.__module__.startswith("problearn.")
 
     @property
+    def unwrapped(self) -> type[Declaration]:
+        """The class as its author wrote it, whatever wrappers are around it."""
+        return vars(self.declaration).get("_unwrapped", self.declaration)
+
+    @property
     def summary(self) -> str:
         return inspect.cleandoc(self.declaration.__doc__ or "").split("\n\n")[0].replace("\n", " ")
 
     def create(self, values: Iterable[Any], task: Task) -> Any:
         """An instance for one session, at these values of the parameters."""
         instance = self.declaration()
+        if isinstance(values, np.ndarray) and values.ndim == 2 and not hasattr(instance, "sets"):
+            vars(instance)["sets"] = values.shape[1]
         vars(instance).update(zip(self.parameters, values, strict=True), **self.settings, task=task)
         return instance
 
@@ -100,12 +108,28 @@ class Link:
         return probability
 
 
+def kind_of(declaration: type[Declaration]) -> str:
+    """Whether it is a learner, a wrapper, a stage or a response."""
+    kinds = (kind for kind in (Wrapper, Stage, Response) if issubclass(declaration, kind))
+    return next((kind.name for kind in kinds), "learner")
+
+
+def _wrapped(learner: type[Declaration], wrappers: Sequence[Any]) -> type[Declaration]:
+    for wrapper in sorted(wrappers, key=lambda each: not each.innermost):
+        if wrappers.count(wrapper) > 1:
+            raise ModelError(f"{learner.name} has +{wrapper.name} twice. Drop one.")
+        learner = wrapper.around(learner)
+    return learner
+
+
 @dataclass(frozen=True)
 class Chain:
     """What is fitted under one name, such as ``hmm+llo+lag``.
 
     Attributes
     ----------
+    parts
+        The name of the learner with its wrappers, and then those of the links that were named.
     overrides
         How the user changed its parameters and settings, in words, by name.
     """
@@ -117,21 +141,28 @@ class Chain:
     @classmethod
     def of(cls, declarations: Sequence[type[Declaration]], protocol: Protocol) -> Chain:
         learner, *stages = declarations
-        parts = tuple(declaration.name for declaration in declarations)
-        if issubclass(learner, Stage | Response):
-            kind = "response stage" if issubclass(learner, Stage) else "response"
+        if issubclass(learner, Stage | Response | Wrapper):
+            kind = "response stage" if issubclass(learner, Stage) else kind_of(learner)
             raise ModelError(
                 f"{learner.name} is a {kind}. Put a learner first: hmm+{learner.name}."
             )
+        wrappers = list(takewhile(lambda each: issubclass(each, Wrapper), stages))
+        own_name, stages = (
+            "+".join(each.name for each in (learner, *wrappers)),
+            stages[len(wrappers) :],
+        )
+        parts = (own_name, *(stage.name for stage in stages))
         if stages and issubclass(response := stages[-1], Response):
             return replace(cls.of(declarations[:-1], protocol), parts=parts).responding(response)
         for stage in stages:
             if not issubclass(stage, Stage):
                 raise ModelError(
-                    f"In {'+'.join(parts)}, {stage.name} is not a stage. Only stages, and "
-                    "last of all a response, follow a +. Separate models with commas."
+                    f"In {'+'.join(parts)}, {stage.name} is a {kind_of(stage)}. After a learner "
+                    "come its wrappers, then stages, and last of all a response. Separate models "
+                    "with commas."
                 )
-        if sum(len(each.declared(Parameter)) for each in declarations) > MAX_PARAMETERS:
+        learner = _wrapped(learner, wrappers)
+        if sum(len(each.declared(Parameter)) for each in (learner, *stages)) > MAX_PARAMETERS:
             raise ModelError(
                 f"{'+'.join(parts)} has more than {MAX_PARAMETERS} parameters, which is the limit. "
                 "Make some of them plain constants."

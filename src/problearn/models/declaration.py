@@ -1,4 +1,4 @@
-"""What can be declared: a learner, a learner of whole sessions, a stage and a response."""
+"""What can be declared: a learner, a learner of whole sessions, a stage, a response, a wrapper."""
 
 import re
 from collections.abc import Mapping
@@ -79,14 +79,18 @@ class Declaration:
     @classmethod
     def declared(cls, kind: type | tuple[type, ...]) -> dict[str, Any]:
         """The class attributes of one kind, inherited ones first, in the order written."""
-        attributes = {
-            name: value for base in cls.__mro__[::-1] for name, value in vars(base).items()
-        }
+        own = (base for base in cls.__mro__[::-1] if base.__module__ != __name__)
+        attributes = {name: value for base in own for name, value in vars(base).items()}
         return {name: value for name, value in attributes.items() if isinstance(value, kind)}
 
 
 class Model(Declaration):
     """A learner that is updated one trial at a time. It is compiled from its plain Python.
+
+    Attributes
+    ----------
+    first_belief
+        P(1) before any outcome. If the learner starts from it, ``NAME+first_belief`` fits it.
 
     Examples
     --------
@@ -94,12 +98,14 @@ class Model(Declaration):
     ...     rate = Parameter(0.001, 1, log=True)
     ...
     ...     def start(self):
-    ...         self.estimate = 0.5
+    ...         self.estimate = self.first_belief
     ...
     ...     def update(self, outcome):
     ...         self.estimate += self.rate * (outcome - self.estimate)
     ...         return self.estimate
     """
+
+    first_belief: Any = 0.5
 
     def start(self) -> None:
         """Set the state, as attributes, for the start of a session."""
@@ -116,9 +122,15 @@ class SessionModel(Declaration):
     ----------
     vectorized
         If true, each parameter is an array of shape (sets,), and results have shape (sets, trials).
+    sets
+        How many parameter sets a vectorized learner is given.
+    first_belief
+        As for `Model`.
     """
 
     vectorized: ClassVar[bool] = False
+    sets: int
+    first_belief: Any = 0.5
 
     def estimates(self, outcomes: np.ndarray) -> np.ndarray:
         """The estimate of P(1) after each of one session's outcomes."""
@@ -127,6 +139,39 @@ class SessionModel(Declaration):
     def latents(self, outcomes: np.ndarray) -> Mapping[str, np.ndarray]:
         """The variables named in `before` and `after`, each shaped like the estimates."""
         return {}
+
+
+class Wrapper(Declaration):
+    """Makes a new learner of any other, as in ``hmm+transitions``.
+
+    Attributes
+    ----------
+    innermost
+        Whether it must be applied before the other wrappers, wherever it is written.
+    """
+
+    innermost: ClassVar[bool] = False
+
+    @classmethod
+    def around(cls, learner: type[Declaration]) -> type[Declaration]:
+        """The new learner."""
+        raise NotImplementedError
+
+    @classmethod
+    def derived(
+        cls, learner: type[Declaration], base: type, attributes: Mapping[str, Any]
+    ) -> type[Declaration]:
+        """A class with the learner's name and module, so that a user's still counts as theirs."""
+        described = {
+            "__module__": learner.__module__,
+            "__doc__": " ".join(
+                filter(None, [(learner.__doc__ or "").split("\n\n")[0], cls.__doc__])
+            ),
+            "name": learner.name,
+            "citation": "; ".join(dict.fromkeys(filter(None, [learner.citation, cls.citation]))),
+            "_unwrapped": vars(learner).get("_unwrapped", learner),
+        }
+        return type(learner.__name__ + cls.__name__, (base,), {**described, **attributes})
 
 
 class Stage(Declaration):
@@ -208,4 +253,5 @@ __all__ = [
     "SessionModel",
     "Setting",
     "Stage",
+    "Wrapper",
 ]

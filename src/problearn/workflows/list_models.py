@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from problearn.models.catalog import LEARNERS, RESPONSES, STAGES, find, installed
-from problearn.models.chain import Link
-from problearn.models.declaration import Response, Setting, Stage
+from problearn.models.catalog import LEARNERS, RESPONSES, STAGES, WRAPPERS, find, installed
+from problearn.models.chain import Link, kind_of
+from problearn.models.declaration import Setting
 from problearn.models.protocol import as_protocol
 
 
 def list_models(protocol: str = "standard") -> pd.DataFrame:
-    """The built-in and installed learners, stages and responses.
+    """The built-in and installed learners, wrappers, stages and responses.
 
     Returns
     -------
@@ -18,11 +18,9 @@ def list_models(protocol: str = "standard") -> pd.DataFrame:
         scale, default, meaning``. A model with neither has one row without a name.
     """
     rows = []
-    for name in (*LEARNERS, *STAGES, *RESPONSES, *installed()):
+    for name in (*LEARNERS, *WRAPPERS, *STAGES, *RESPONSES, *installed()):
         declaration = find(name)
         link = Link.of(declaration, as_protocol(protocol))
-        kind = "stage" if issubclass(declaration, Stage) else "learner"
-        kind = "response" if issubclass(declaration, Response) else kind
         items: list[dict[str, object]] = [
             {
                 "name": own,
@@ -48,7 +46,7 @@ def list_models(protocol: str = "standard") -> pd.DataFrame:
         ]
         about = {
             "model": name,
-            "kind": kind,
+            "kind": kind_of(declaration),
             "summary": link.summary,
             "citation": declaration.citation,
         }

@@ -8,6 +8,7 @@ from problearn.models.declaration import Parameter, SessionModel
 
 # A run whose posterior falls this low is forgotten, oldest first, before it can underflow.
 NEGLIGIBLE = 1e-100
+ESTIMATE, RUN_LENGTH, EXPECTED_LOG, EVIDENCE = range(4)
 
 
 class BOCPD(SessionModel):
@@ -17,38 +18,72 @@ class BOCPD(SessionModel):
     family = "bayesian"
     tracks_volatility = True
     vectorized = True
-    after = ("run_length",)
+    after = ("run_length", "update_size")
 
     hazard = Parameter(1e-4, 0.9, log=True, meaning="chance of a change", plausible=(0.002, 0.2))
 
     def estimates(self, outcomes: np.ndarray) -> np.ndarray:
-        return _filter(outcomes, self.hazard, False).T
+        return self.follow(outcomes, ESTIMATE)
 
     def latents(self, outcomes: np.ndarray) -> Mapping[str, np.ndarray]:
-        return {"run_length": _filter(outcomes, self.hazard, True).T}
+        size = self.follow(outcomes, EXPECTED_LOG) - np.log(self.follow(outcomes, EVIDENCE))
+        return {"run_length": self.follow(outcomes, RUN_LENGTH), "update_size": size}
+
+    def follow(self, outcomes: np.ndarray, wanted: int) -> np.ndarray:
+        """The first run has the prior Beta(2 b, 2 (1 - b)), for a first belief b."""
+        ones = np.cumsum(outcomes) + np.full((self.sets, 1), 2.0) * np.c_[self.first_belief]
+        length = np.arange(1.0, len(outcomes) + 1)
+        seen = np.where(outcomes, ones, length + 2 - ones)
+        if wanted == EXPECTED_LOG:
+            from scipy.special import digamma
+
+            first_quantity = digamma(seen) - digamma(length + 2)
+        else:
+            first_quantity = ones / (length + 2) if wanted == ESTIMATE else length + 0 * ones
+        return _filter(outcomes, self.hazard, wanted, (seen - 1) / (length + 1), first_quantity)
 
 
 @cached_njit(nogil=True, error_model="numpy")
-def _filter(outcomes: np.ndarray, hazards: np.ndarray, want_run_length: bool) -> np.ndarray:
-    """The posterior mean of the probability, or of the run length, with shape (trials, sets)."""
+def _filter(
+    outcomes: np.ndarray,
+    hazards: np.ndarray,
+    wanted: int,
+    first_likelihood: np.ndarray,
+    first_quantity: np.ndarray,
+) -> np.ndarray:
+    """The outcome's chance; or the posterior mean of the probability, of the run length, or of the
+    log of the outcome's probability. It has shape (sets, trials), as have the first run's terms.
+    """
     trials, sets = len(outcomes), len(hazards)
-    result = np.empty((trials, sets))
+    result = np.empty((sets, trials))
     # Indexed by the trial on which a run began. A set's posterior is its mass over its total.
-    mass, total = np.empty((sets, trials)), np.ones(sets)
+    mass, total = np.ones((sets, trials)), np.ones(sets)
     mean, length, likelihood = np.full(trials, 0.5), np.zeros(trials), np.empty(trials)
-    quantity = length if want_run_length else mean
+    quantity = mean if wanted == ESTIMATE else length if wanted == RUN_LENGTH else np.empty(trials)
+    harmonic = np.cumsum(1 / np.arange(1, trials + 2))
     oldest = np.zeros(sets, np.int64)
     for trial in range(trials):
         live = slice(oldest.min(), trial + 1)
         _observe(outcomes[trial], mean[live], length[live], likelihood[live])
+        if wanted >= EXPECTED_LOG:
+            for run in range(live.start, live.stop):
+                alike = round(likelihood[run] * (length[run] + 1))
+                quantity[run] = harmonic[alike - 1] - harmonic[int(length[run])]
         for index in range(sets):
             hazard, weights = hazards[index], mass[index]
-            start, kept = oldest[index], (1 - hazard) / total[index]
-            older = slice(start, trial)
+            kept = (1 - hazard) / total[index] if trial else 1.0
+            older = slice(max(oldest[index], 1), trial)
             weight, moment = _reweigh(weights[older], kept, likelihood[older], quantity[older])
-            weights[trial] = (hazard if trial else 1.0) * 0.5
-            total[index] = weight + weights[trial]
-            result[trial, index] = (moment + weights[trial] * quantity[trial]) / total[index]
+            if not oldest[index]:
+                weights[0] *= kept * first_likelihood[index, trial]
+                weight += weights[0]
+                moment += weights[0] * first_quantity[index, trial]
+            if trial:
+                weights[trial] = hazard * 0.5
+                weight += weights[trial]
+                moment += weights[trial] * quantity[trial]
+            total[index] = weight
+            result[index, trial] = weight if wanted == EVIDENCE else moment / weight
             while oldest[index] < trial and weights[oldest[index]] < NEGLIGIBLE:
                 oldest[index] += 1
     return result

@@ -14,7 +14,7 @@ class DeltaRule(Model):
     )
 
     def start(self) -> None:
-        self.estimate = 0.5
+        self.estimate = self.first_belief
 
     def update(self, outcome: int) -> float:
         self.prediction_error = outcome - self.estimate

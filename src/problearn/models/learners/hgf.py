@@ -1,7 +1,8 @@
 import math
 
 from problearn.models.declaration import Model, Parameter, Published, Setting
-from problearn.models.functions import clip, observed_rate, sigmoid
+from problearn.models.functions import clip, logit, observed_rate, sigmoid
+from problearn.models.learners._update_size import kl_of_normal
 
 
 class HGF(Model):
@@ -10,8 +11,18 @@ class HGF(Model):
     citation = "Mathys, Daunizeau, Friston & Stephan 2011; Mathys et al. 2014"
     family = "bayesian"
     tracks_volatility = True
-    before = ("latent_rate", "log_odds")
-    after = ("prediction_error", "observed_rate", "volatility", "volatility_variance")
+    before = ("latent_rate", "log_odds", "outcome_variance", "predicted_variance")
+    after = (
+        "prediction_error",
+        "observed_rate",
+        "volatility",
+        "volatility_variance",
+        "variance",
+        "weighted_error",
+        "volatility_error",
+        "weighted_volatility_error",
+        "update_size",
+    )
     published = Published(
         lagged=True, settings={"equations": "unchecked"}, bounds={"omega": (-5, 2)}
     )
@@ -27,7 +38,8 @@ class HGF(Model):
     fixed_volatility = Setting(False, "hold the third level at its starting mean")
 
     def start(self) -> None:
-        self.mean, self.variance, self.estimate = 0.0, 0.1, 0.5
+        self.estimate = self.first_belief
+        self.mean, self.variance = logit(self.first_belief), 0.1
         self.volatility, self.volatility_variance = 1.0, 1.0
         self.drift = self.drift_at(self.volatility)
 
@@ -48,11 +60,20 @@ class HGF(Model):
         if not self.fixed_volatility:
             self.update_volatility(self.latent_rate + step**2)
         self.variance = self.latent_rate
+        self.export(predicted, spread, step)
         self.mean += step
         self.estimate = sigmoid(self.mean)
         if self.equations == "classic" and not 0 < self.volatility_variance < math.inf:
             self.mean = self.estimate = math.nan
         return self.estimate
+
+    def export(self, predicted: float, spread: float, step: float) -> None:
+        """The variances and precision-weighted errors that serve as regressors."""
+        self.outcome_variance, self.predicted_variance = predicted * (1 - predicted), spread
+        self.weighted_error = step
+        self.volatility_error = (self.variance + step * step) / spread - 1
+        self.weighted_volatility_error = self.volatility_variance / spread * self.volatility_error
+        self.update_size = kl_of_normal(self.variance / spread, step / spread * step)
 
     def update_volatility(self, movement: float) -> None:
         prior_variance = self.volatility_variance + self.nu

@@ -17,6 +17,9 @@ class HMMPrior(HMM):
         total = sum(density)
         return [value / total for value in density]
 
+    def prior_count(self) -> float:
+        return 2 * self.concentration
+
     def predicted(self) -> list[float]:
         # A redraw from the prior may land where it began. At this rate a uniform prior is the HMM.
         redraw = min(self.hazard * len(self.grid) / (len(self.grid) - 1), 1.0)

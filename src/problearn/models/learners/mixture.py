@@ -1,4 +1,5 @@
 from problearn.models.declaration import Model, Parameter, Published, Setting
+from problearn.models.learners._update_size import kl_of_beta, kl_of_mixture
 
 # A mean that underflowed to 0 in a long streak would make the next outcome impossible.
 ALMOST_ZERO = 1e-200
@@ -10,7 +11,7 @@ class Mixture(Model):
     citation = "Wilson, Nassar & Gold 2013"
     family = "bayesian"
     tracks_volatility = True
-    after = ("run_length", "learning_rate")
+    after = ("run_length", "learning_rate", "update_size")
     published = Published(
         lagged=True,
         settings={"weigh_after_update": True},
@@ -37,7 +38,7 @@ class Mixture(Model):
         self.rates = [1 / (length + self.prior_strength) for length in self.lengths]
         self.weights = [1.0, 0.0, 0.0]
         # Each node's P(0) and P(1) are kept apart, since fast nodes saturate.
-        self.means = [[0.5] * 3, [0.5] * 3]
+        self.means = [[1 - self.first_belief] * 3, [self.first_belief] * 3]
 
     def update(self, outcome: int) -> float:
         kept = [(1 - self.hazard) * weight for weight in self.weights]
@@ -61,6 +62,9 @@ class Mixture(Model):
 
         self.run_length = self.average(self.lengths)
         self.learning_rate = self.average(self.rates)
+        # A node that moves at a rate of 1 / (n + 1) is a Beta that is worth n trials.
+        sizes = [kl_of_beta(mean, 1 / rate - 1) for mean, rate in zip(predicted, self.rates)]
+        self.update_size = kl_of_mixture(prior, self.weights, sizes)
         return min(self.average(self.means[1]), 1.0)
 
     def average(self, values: list[float]) -> float:

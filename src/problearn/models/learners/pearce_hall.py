@@ -18,7 +18,7 @@ class PearceHall(Model):
     )
 
     def start(self) -> None:
-        self.estimate = 0.5
+        self.estimate = self.first_belief
         self.learning_rate = self.initial_rate
         self.started = False
 

@@ -24,7 +24,7 @@ class PID(Model):
     squash = Setting(False, "bound the estimate with a sigmoid instead of a clip")
 
     def start(self) -> None:
-        self.estimate = 0.5
+        self.estimate = self.first_belief
         self.integral = 0.0
         self.prediction_error = 0.0
         self.started = False

@@ -1,7 +1,8 @@
 import math
 
 from problearn.models.declaration import Model, Parameter, Published
-from problearn.models.functions import observed_rate, sigmoid
+from problearn.models.functions import logit, observed_rate, sigmoid
+from problearn.models.learners._update_size import kl_of_normal
 
 
 class VKF(Model):
@@ -11,7 +12,7 @@ class VKF(Model):
     family = "bayesian"
     tracks_volatility = True
     before = ("latent_rate", "log_odds")
-    after = ("prediction_error", "observed_rate", "variance", "volatility")
+    after = ("prediction_error", "observed_rate", "variance", "volatility", "update_size")
     published = Published(
         bounds={"volatility_rate": (0, 1), "noise": (0, 1), "initial_volatility": (0, 1)}
     )
@@ -25,7 +26,7 @@ class VKF(Model):
     )
 
     def start(self) -> None:
-        self.mean, self.estimate = 0.0, 0.5
+        self.mean, self.estimate = logit(self.first_belief), self.first_belief
         self.variance, self.volatility = self.noise, self.initial_volatility
 
     def update(self, outcome: int) -> float:
@@ -35,6 +36,7 @@ class VKF(Model):
         self.prediction_error = outcome - self.estimate
         self.observed_rate = observed_rate(self.mean, self.latent_rate, outcome)
         step = self.latent_rate * self.prediction_error
+        self.update_size = kl_of_normal(1 - gain, self.prediction_error**2)
 
         self.volatility += self.volatility_rate * (
             step**2 + gain * (self.variance - self.volatility)

@@ -1,0 +1,1 @@
+"""The built-in wrappers, each of which makes a new learner of any other."""
