@@ -1,7 +1,7 @@
 """The command that prints estimates and latent variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,7 +9,9 @@ import problearn
 from problearn import InputError
 from problearn.cli import options
 from problearn.cli.table_options import Table
-from problearn.cli.terminal import TerminalProgress, write_rows
+from problearn.cli.terminal import TerminalProgress, say, write_rows
+
+_BIDS = "Events files for fMRI"
 
 
 def predict(
@@ -29,7 +31,29 @@ def predict(
         bool, Option("--held-out", help="With --from, use the fit that held out each trial.")
     ] = False,
     score: Annotated[
-        str | None, options.text("mse|likelihood", "With --from, whose fits. [default: mse]")
+        str | None,
+        options.text("mse|likelihood", "With --from, whose fits. [default: mse, if it has them]"),
+    ] = None,
+    bids: Annotated[
+        Path | None,
+        options.text("DIR", "With --from, write BIDS events files here instead.", heading=_BIDS),
+    ] = None,
+    task: Annotated[
+        str | None,
+        options.text(
+            "LABEL",
+            "The task's label in their names. [default: the data's name]",
+            "--task",
+            heading=_BIDS,
+        ),
+    ] = None,
+    onset: Annotated[
+        str | None,
+        options.text("COLUMN", "The onsets, in seconds. [default: onset]", heading=_BIDS),
+    ] = None,
+    duration: Annotated[
+        str | None,
+        options.text("COLUMN", "The durations, in seconds. [default: duration]", heading=_BIDS),
     ] = None,
     protocol: options.Protocol = "standard",
     data_dir: options.DataDir = None,
@@ -37,14 +61,33 @@ def predict(
     table: Table,
 ) -> None:
     """Print a model's estimates and latent variables as CSV."""
+    if (bids and not source) or (not bids and (task or onset or duration)):
+        raise InputError(
+            "Events files are written from a finished run. Give --from RUN --bids DIR."
+        )
     if source:
         defaults = "standard", problearn.Overrides(), problearn.TableOptions()
         if data or parameters or (protocol, overrides, table) != defaults:
             raise InputError(
                 "--from takes the data, parameters and settings from the run. "
-                "Give MODEL, --score and --held-out at most."
+                "Give MODEL, --score, --held-out and --bids at most."
             )
-        write_rows(problearn.predict_in_parts(source, model, score=score, held_out=held_out))
+        fits: dict[str, Any] = {"score": score, "held_out": held_out}
+        if not bids:
+            write_rows(problearn.predict_in_parts(source, model, **fits, as_typed=True))
+            return
+        with TerminalProgress() as progress:
+            files = problearn.write_bids_events(
+                source,
+                bids,
+                model,
+                **fits,
+                task=task,
+                onset=onset,
+                duration=duration,
+                progress=progress,
+            )
+        say(f"Events files: {len(files):,}, in {bids}")
         return
     if not model or not data or held_out or score:
         raise InputError("Give MODEL DATA --param NAME=VALUE, or a finished run with --from RUN.")

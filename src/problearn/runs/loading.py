@@ -121,6 +121,7 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
         folds=lambda dataset: per_trial(dataset, "folds"),
         ideal_observer=ideal_observer,
         likelihood_models=models[LIKELIHOOD],
+        likelihood_models_on=infos[LIKELIHOOD],
         likelihood=by_likelihood[0],
         likelihood_parameters=by_likelihood[1],
         likelihood_halves=by_likelihood[2],

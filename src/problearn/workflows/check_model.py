@@ -28,6 +28,7 @@ from problearn.workflows.check_response import (
     redundant_parameters,
     unused_parameters,
 )
+from problearn.workflows.regressors.model_data import one_model
 from problearn.workflows.simulate import ReportNoise, respond
 
 PASS, WARNING, FAIL = "pass", "warning", "FAIL"
@@ -71,24 +72,16 @@ def check_model(
     >>> check_model("delta_rule").passed
     True
     """
-    chains = _chains(model, protocol, overrides)
-    if len(chains) > 1:
-        raise InputError(
-            f"{model} names {len(chains)} models ({', '.join(chain.name for chain in chains)}). "
-            "Use check_models, or pick one from a file with FILE.py:NAME."
-        )
-    return _checked(chains[0])
+    chain = one_model(model, protocol, lone_responses=True)
+    return _checked((overrides or Overrides()).apply([chain])[0])
 
 
 def check_models(
     models: Models, *, protocol: str = "standard", overrides: Overrides | None = None
 ) -> Iterator[ModelCheck]:
     """`check_model` for each model in a list or a file, in turn."""
-    return map(_checked, _chains(models, protocol, overrides))
-
-
-def _chains(models: Models, protocol: str, overrides: Overrides | None) -> list[Chain]:
-    return (overrides or Overrides()).apply(as_named(models, protocol, lone_responses=True))
+    chains = as_named(models, protocol, lone_responses=True)
+    return map(_checked, (overrides or Overrides()).apply(chains))
 
 
 def _checked(chain: Chain) -> ModelCheck:

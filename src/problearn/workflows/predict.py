@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from problearn.compiler.preparation import prepare
+from problearn.compiler.responding import responding
 from problearn.data.dataset import Dataset
 from problearn.data.table.options import TableOptions
 from problearn.errors import InputError
-from problearn.models.catalog import ModelSpec, resolve_one
+from problearn.fitting.inputs import check_inputs
+from problearn.models.catalog import ModelSpec
+from problearn.models.chain import Chain
 from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 from problearn.workflows.load_data import DataSpec, check_options_apply, is_table, load_data
-
-ESTIMATE = "model_estimate"
+from problearn.workflows.regressors.model_data import one_model, with_inputs
+from problearn.workflows.regressors.variables import Variables
 
 
 def predict(
@@ -42,7 +45,9 @@ def predict(
     -------
     DataFrame
         The input's columns, ``model_estimate``, and columns that end in ``_before`` or ``_after``
-        to say whether they are known before the row's outcome.
+        to say whether they are known before the row's outcome. Choices add
+        ``model_estimate_before`` and, if the model ends in a response as ``"hmm+softmax"`` does,
+        ``choice_probability_before``.
 
     Examples
     --------
@@ -51,28 +56,57 @@ def predict(
     [0.75, 0.875, 0.4375]
     """
     progress = progress or Progress()
-    chain = resolve_one(model, protocol, overrides)
+    chain = _chain(model, protocol, overrides)
     values = chain.values({} if parameters is None else parameters)
     for (name, parameter), value in zip(chain.parameters.items(), values[:, 0]):
         if not parameter.low <= value <= parameter.high:
             progress.notice(f"{name} = {value} lies outside {parameter.low} to {parameter.high}.")
     check_options_apply([data], table)
     if not isinstance(data, Dataset) and is_table(data):
-        from problearn.data.table.reader import read_rows
-
-        frame, dataset, rows = read_rows(data, table or TableOptions())
+        options = with_inputs(table, [each.column for each in chain.inputs])
+        frame, dataset, rows, choices = _read(data, options, bool(chain.response), progress)
     else:
         dataset = load_data(data, protocol=protocol, data_dir=data_dir, progress=progress)
         frame, rows = dataset.to_frame(), np.arange(len(dataset.outcome))
+        choices = dataset.has_choices
     for note in dataset.notes:
         progress.notice(note)
+    if chain.response and not choices:
+        raise InputError(
+            f"{chain.name} ends in a response for choices, and {dataset.name} has none. Leave the "
+            "response out, or name the column with --columns choice=NAME."
+        )
 
-    names = [ESTIMATE, *chain.latents]
-    if taken := [name for name in names if name in frame.columns]:
+    program = responding(prepare(chain.without_response(), dataset.task), chain)
+    check_inputs(program, dataset)
+    variables = Variables(program, choices)
+    if taken := [name for name in variables.names if name in frame.columns]:
         raise InputError(f"The data already have a column {taken[0]}. Rename or drop it.")
-    outputs = np.full((len(names), len(frame)), np.nan)
-    for_subjects = np.repeat(values, len(dataset.subjects), axis=1)
-    outputs[:, rows] = prepare(chain, dataset.task).over(dataset, for_subjects, latents=True)
+    outputs = np.full((len(variables.names), len(frame)), np.nan)
+    outputs[:, rows] = variables.of(dataset, np.tile(values.T, (len(dataset.subjects), 1, 1)))
     if invalid := np.count_nonzero(~np.isfinite(outputs[0, rows])):
         progress.notice(f"{chain.name} is invalid on {invalid} trials at these parameters.")
-    return frame.assign(**dict(zip(names, outputs)))
+    return frame.assign(**dict(zip(variables.names, outputs)))
+
+
+def _chain(model: ModelSpec, protocol: str, overrides: Overrides | None) -> Chain:
+    """The model, with its response only if that is for choices: no other adds a column."""
+    chain = one_model(model, protocol)
+    if getattr(chain.links[-1].declaration, "kind", "") != "choice":
+        chain = chain.without_response()
+    return (overrides or Overrides()).apply([chain])[0]
+
+
+def _read(
+    source: str | Path | pd.DataFrame, options: TableOptions, responses: bool, progress: Progress
+) -> tuple[pd.DataFrame, Dataset, np.ndarray, bool]:
+    """What the reader gives, and whether the table holds choices."""
+    from problearn.data.table.header import Wanted
+    from problearn.data.table.reader import read_rows, read_table_and_rows
+
+    if responses:
+        frame, dataset, rows = read_table_and_rows(source, options, progress=progress)
+        return frame, dataset, rows, dataset.has_choices
+    frame, dataset, rows = read_rows(source, options)
+    roles = Wanted(options, responses=False).positions(list(map(str, frame.columns)), dataset.name)
+    return frame, dataset, rows, "choice" in roles

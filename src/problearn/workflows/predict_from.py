@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from problearn.compiler.program import Program
-from problearn.data.dataset import Dataset
-from problearn.errors import InputError
-from problearn.fitting.stretches import outputs_by_label
 from problearn.models.catalog import Models
-from problearn.runs.fitted_programs import fitted_programs
-from problearn.runs.loading import as_run
 from problearn.runs.results import Run
-from problearn.workflows.predict import ESTIMATE
-
-_BATCH_TRIALS = 500_000
+from problearn.workflows.regressors.export import Export, made_way
+from problearn.workflows.regressors.numbers import with_numbers
 
 
 def predict_from(
@@ -25,6 +17,7 @@ def predict_from(
     *,
     score: str | None = None,
     held_out: bool = False,
+    as_typed: bool = False,
 ) -> pd.DataFrame:
     """Every subject's estimates and latent variables, at the parameters that a run fitted.
 
@@ -33,19 +26,22 @@ def predict_from(
     models
         Which of the run's models; by default all.
     score
-        Whose fits: "mse" or "likelihood". By default least squares, if the run has it.
+        Whose fits: "mse" or "likelihood". By default least squares, where a dataset has it.
     held_out
         Use the parameters of the fold that holds out each trial, in place of the fit to all trials.
+    as_typed
+        Leave a file's cells as text, as the command prints them.
 
     Returns
     -------
     DataFrame
-        A row for each dataset, model and trial. ``fold`` says whose parameters were used. Values
-        are empty where a fit failed, a trial is in no fold, or a model lacks the variable.
+        For each dataset and model, the rows and columns that the data had. ``scored_estimate`` is
+        the rating that ``model_estimate`` is scored against, and ``fold`` says whose parameters
+        were used. Values are empty where a row is no trial, a fit failed, a trial is in no fold,
+        or a model lacks the variable.
     """
-    return pd.concat(
-        predict_in_parts(run, models, score=score, held_out=held_out), ignore_index=True
-    )
+    parts = predict_in_parts(run, models, score=score, held_out=held_out, as_typed=as_typed)
+    return pd.concat(parts, ignore_index=True)
 
 
 def predict_in_parts(
@@ -54,35 +50,22 @@ def predict_in_parts(
     *,
     score: str | None = None,
     held_out: bool = False,
+    as_typed: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """`predict_from` in pieces with the same columns, so that a large run can be streamed."""
-    run = as_run(run)
-    score = score or run.scored_by[-1]
-    fitted = {name: fitted_programs(run, name, models, score) for name in run.datasets}
-    if not any(fitted.values()):
-        raise InputError(
-            f"The run has no such fits by the score {score}. Repeat it with --score both, or give "
-            f"--score {run.scored_by[0]}."
-        )
-    given = [name for data in run.datasets.values() for name in data.select([0]).to_frame()]
-    latents = [name for own in fitted.values() for each in own for name in each.program.latents]
-    columns = list(dict.fromkeys(["dataset", "model", *given, "fold", ESTIMATE, *latents]))
-    for name, dataset in run.datasets.items():
-        folds = run.folds(name) if held_out else np.zeros(len(dataset.outcome), np.int16)
-        for program, values in ((each.program, each.values) for each in fitted[name]):
-            for subjects, trials in dataset.batches(_BATCH_TRIALS):
-                batch = dataset.select(subjects)
-                outputs = _outputs(program, batch, folds[trials], values[subjects], held_out)
-                added = dict(zip([ESTIMATE, *program.latents], outputs))
-                frame = batch.to_frame().assign(
-                    dataset=name, model=program.name, fold=folds[trials], **added
+    export = Export(run, models, score, held_out)
+    typed = [name for each in export.datasets for name in each.tables.columns]
+    renamed = made_way(typed, export.own_names)
+    read = [name for each in export.datasets for name in each.columns_read]
+    given = [*(renamed.get(name, name) for name in typed), *read]
+    columns = list(dict.fromkeys(["dataset", "model", *given, "fold", *export.variables]))
+    for each in export.datasets:
+        for variables, values in each.fits:
+            for rows in each.tables:
+                own, part = rows.frame if as_typed else with_numbers(rows.frame), each.part(rows)
+                frame = part.completed(own.rename(columns=renamed)).assign(
+                    dataset=each.data.name,
+                    model=variables.model,
+                    **part.variables(variables, values),
                 )
                 yield frame.reindex(columns=columns)
-
-
-def _outputs(
-    program: Program, batch: Dataset, folds: np.ndarray, values: np.ndarray, held_out: bool
-) -> np.ndarray:
-    # Labels count from 1, so the fit to all trials is given that place.
-    labels, values = (folds, values) if held_out else (folds + 1, values[:, [0, 0]])
-    return outputs_by_label(program, batch, labels, values, latents=True)

@@ -19,8 +19,10 @@ from problearn.runs.results import Run
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
 from problearn.runs.storage.folder import RUN_FILES, default_folder, refuse_strangers, write_tables
+from problearn.runs.storage.source_rows import SourceRows
 from problearn.runs.workspace import workspace
-from problearn.workflows.load_data import DataSpec, check_options_apply, load_data
+from problearn.workflows.load_data import DataSpec, check_options_apply, is_table, load_data
+from problearn.workflows.regressors.model_data import with_inputs
 
 
 def run(
@@ -100,7 +102,7 @@ def run(
         overrides=overrides,
         progress=progress,
     )
-    datasets = _loaded(data, lineup.inputs, protocol, table, data_dir, progress)
+    datasets, sources = _loaded(data, lineup.inputs, protocol, table, data_dir, progress)
     cohorts = _cohorts(datasets, settings)
     lineup.settle(datasets)
     # Whatever is wrong with a model or its data is refused before anything is written.
@@ -118,6 +120,8 @@ def run(
     ) as opened:
         refuse_strangers(folder, opened.manifest)
         manifest, datasets = extend(opened, lineup, cohorts, keep_others=out is not None)
+        for name, rows in sources.items():
+            rows.save(opened.store, name, cohorts[name].digests)
         result = assembled(folder, {each.name: each for each in datasets})
         write_tables(result, manifest)
     return result
@@ -130,16 +134,24 @@ def _loaded(
     table: TableOptions | None,
     data_dir: str | Path | None,
     progress: Progress,
-) -> list[Dataset]:
+) -> tuple[list[Dataset], dict[str, SourceRows]]:
+    """The datasets, and by their names the rows of those that are the user's own tables."""
     given = list(data) if isinstance(data, list | tuple) else [data]
     specs: list[DataSpec] = []
     for spec in given:
         specs += PUBLIC_DATASETS if isinstance(spec, str) and spec == "all" else [spec]
     check_options_apply(specs, table)
-    return [
-        load_data(spec, protocol=protocol, table=table, data_dir=data_dir, progress=progress)
-        for spec in specs
-    ]
+    options, datasets, sources = with_inputs(table, inputs), [], {}
+    for spec in specs:
+        if not isinstance(spec, Dataset) and is_table(spec):
+            from problearn.data.table.reader import read_table_and_rows
+
+            frame, dataset, positions = read_table_and_rows(spec, options, progress=progress)
+            sources[dataset.name] = SourceRows.of(frame, positions, options.timing == "before")
+        else:
+            dataset = load_data(spec, protocol=protocol, data_dir=data_dir, progress=progress)
+        datasets.append(dataset)
+    return datasets, sources
 
 
 def _cohorts(datasets: Sequence[Dataset], settings: Settings) -> dict[str, Cohort]:

@@ -60,12 +60,20 @@ _MIGRATIONS = (
         dataset TEXT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, labels TEXT,
         numbers BLOB NOT NULL, PRIMARY KEY (dataset, subject, name)
     );
+    CREATE TABLE sources (
+        key INTEGER PRIMARY KEY AUTOINCREMENT, dataset TEXT NOT NULL, description TEXT NOT NULL
+    );
+    CREATE TABLE source_rows (
+        source INTEGER NOT NULL, part INTEGER NOT NULL, parquet BLOB NOT NULL,
+        PRIMARY KEY (source, part)
+    );
     """,
 )
 #: How a file in format 1 is read without being changed.
-_VIEW_OF_FORMAT_1 = """
+_VIEWS_OF_FORMAT_1 = """
     CREATE TEMP VIEW fits AS SELECT
-        *, train_mse AS train_loss, test_mse AS test_loss, x'' AS intervals FROM main.fits
+        *, train_mse AS train_loss, test_mse AS test_loss, x'' AS intervals FROM main.fits;
+    CREATE TEMP VIEW sources AS SELECT 0 AS key, '' AS dataset, '' AS description WHERE 0;
 """
 
 
@@ -131,9 +139,40 @@ class Store:
         version = self._connection.execute("PRAGMA user_version").fetchone()[0]
         if version < FORMAT_VERSION:
             self._connection.executescript(
-                f"BEGIN; DROP VIEW IF EXISTS temp.fits; {''.join(_MIGRATIONS[version:])} "
-                f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+                "BEGIN; DROP VIEW IF EXISTS temp.fits; DROP VIEW IF EXISTS temp.sources; "
+                f"{''.join(_MIGRATIONS[version:])} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
+
+    def sources(self, dataset: str) -> list[tuple[int, dict[str, Any]]]:
+        """The key and the description of each of the user's tables that a dataset came from."""
+        query = "SELECT key, description FROM sources WHERE dataset = ?"
+        return [(key, json.loads(text)) for key, text in self._connection.execute(query, [dataset])]
+
+    def source_part(self, key: int, part: int) -> bytes:
+        query = "SELECT parquet FROM source_rows WHERE source = ? AND part = ?"
+        if not (row := self._connection.execute(query, [key, part]).fetchone()):
+            raise InputError("The run was changed while it was being read. Repeat the command.")
+        return bytes(row[0])
+
+    def save_source(
+        self,
+        dataset: str,
+        description: Mapping[str, Any],
+        parts: Sequence[bytes],
+        replaced: Sequence[int],
+    ) -> None:
+        self.upgrade()
+        # A column that the user has taken out, perhaps of names, must not linger in free pages.
+        self._connection.execute("PRAGMA secure_delete = ON")
+        with self._connection as connection:
+            for key in replaced:
+                connection.execute("DELETE FROM sources WHERE key = ?", [key])
+                connection.execute("DELETE FROM source_rows WHERE source = ?", [key])
+            new = connection.execute(
+                "INSERT INTO sources VALUES (NULL, ?, ?)", [dataset, json.dumps(description)]
+            ).lastrowid
+            rows = ((new, *numbered) for numbered in enumerate(parts))
+            connection.executemany("INSERT INTO source_rows VALUES (?, ?, ?)", rows)
 
     def subject_column(self, dataset: str, digest: str, name: str) -> Column:
         query = "SELECT labels, numbers FROM columns WHERE dataset = ? AND subject = ? AND name = ?"
@@ -193,7 +232,7 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
             if create and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 store.upgrade()
             if _checked_format(connection, path) == 1:
-                connection.execute(_VIEW_OF_FORMAT_1)
+                connection.executescript(_VIEWS_OF_FORMAT_1)
             yield store
     except sqlite3.DatabaseError as error:
         remedy = "Restore it from a copy, or use another folder."

@@ -1,0 +1,1 @@
+"""Trial-by-trial variables of a model, beside the rows of the data."""
