@@ -5,6 +5,9 @@ from dataclasses import asdict
 from itertools import chain as chained
 from typing import Any
 
+import numpy as np
+
+from problearn.compiler.agreement import disagreement
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 from problearn.fitting.pooling import check_cohort
@@ -52,8 +55,13 @@ def extend(
     records: Records = opened.manifest["datasets"]
     known = {digest for record in records.values() for digest in record["subjects"].values()}
     records = records if keep_others else {}
-    pairs = list(_pairs(opened, records, lineup, given))
-    opened.fit([entry for _, entry in pairs])
+    while True:
+        pairs = list(_pairs(opened, records, lineup, given))
+        opened.fit([entry for _, entry in pairs])
+        if not (unlike := dict(_unlike_their_python(opened, pairs))):
+            break
+        for name, how in unlike.items():
+            lineup.run_as_written(name, how)
 
     cohorts = {entry.cohort.dataset.name: entry.cohort for _, entry in pairs}
     manifest = run_manifest(opened.settings, _updated(opened, records, cohorts, pairs))
@@ -87,6 +95,20 @@ def _pairs(
                 _refuse_other_options(planned, stored)
             if stored or name in given:
                 yield planned, Entry.of(planned.contestant, cohort, settings)
+
+
+def _unlike_their_python(
+    opened: Workspace, pairs: Sequence[tuple[Planned, Entry]]
+) -> Iterator[tuple[str, str]]:
+    """The models whose compiled code is wrong on these data at their fits, and where it is."""
+    for planned, entry in pairs:
+        if not all(link.built_in for link in planned.chain.links):
+            values = np.column_stack([fit.parameters[0] for fit in opened.fits(entry)])
+            # A fit may have failed only because the compiled code did.
+            typical = [[each.from_unit(each.typical)] for each in entry.program.parameters.values()]
+            values = np.where(np.isnan(values), np.reshape(typical, (-1, 1)), values)
+            if how := disagreement(planned.chain, entry.program, entry.cohort.dataset, values):
+                yield planned.chain.name, how
 
 
 def _refuse_other_options(planned: Planned, stored: Mapping[str, Any]) -> None:
