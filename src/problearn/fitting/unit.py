@@ -147,7 +147,11 @@ class Unit:
             return np.empty((len(overall), 2, 0))
         ends = np.full((len(overall), 2, len(self.program.parameters)), np.nan)
         if len(which := overall[found[overall]]):
-            for side, end in enumerate(intervals(problems, which, positions[which])):
+            left_out = [
+                positions[first + np.flatnonzero(found[first:][: folds + 1])[1:]]
+                for first, folds in zip(which, problems.folds[which].sum(axis=1))
+            ]
+            for side, end in enumerate(intervals(problems, which, positions[which], left_out)):
                 ends[found[overall], side] = problems.values(end).T
         return ends
 
