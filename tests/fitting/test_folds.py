@@ -56,7 +56,7 @@ def test_a_fold_s_own_responses_do_not_change_its_fit(layout, hand):
         for each, out in ((data, "first"), (other, "second"))
     )
     same = first.likelihood_parameters["value"] == second.likelihood_parameters["value"]
-    assert same.groupby(first.likelihood_parameters["fold"]).all().pipe(np.flatnonzero) == [2]
+    assert list(np.flatnonzero(same.groupby(first.likelihood_parameters["fold"]).all())) == [2]
     for table in ("likelihood", "shared_likelihood"):
         one, two = (getattr(each, table).query("fold == 2") for each in (first, second))
         assert list(one["train_loss"]) == list(two["train_loss"]) and set(one["status"]) == {"ok"}

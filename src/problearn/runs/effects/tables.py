@@ -48,7 +48,7 @@ def dataset_effects(run: Run, dataset: str) -> pd.DataFrame:
         design = groups_of(data), covariates_of(data), conditions_of(data)
         for model, values in fits.groupby("model", sort=False):
             inert = run.inert.get(("likelihood", dataset, model), ())
-            declared = run.likelihood_models[model].parameters
+            declared = run.fits("likelihood", dataset).models[model].parameters
             acting = {name: each for name, each in declared.items() if name not in inert}
             table = parameter_effects(values, acting, *design)
             tables.append(table.assign(dataset=dataset, model=model))
