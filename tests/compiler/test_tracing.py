@@ -89,7 +89,7 @@ def plain(model, outcomes=OUTCOMES):
         "self.real[:, self.last] *= self.rate; self.real[-1 - self.last][0]",
         "self.table[self.last, self.outcome] += self.rate; self.table[1, self.last]",
         "self.pair[self.seen] = self.n; self.pair[min(self.n, 1)] + (1, 2, 3)[self.n % 3]",
-        "self.signs[2 * self.last - 1]",
+        "self.signs[2 * self.last - 1] + (1, 2, 3)[-1 - self.last]",
         "[math.sqrt, math.tanh][self.last](self.rate)",
         "int(-2.5 * self.last) + float(self.seen) + bool(self.n) + 3 ** (self.n % 9) % 7",
         "(self.n > 3) & (self.last == 1) | self.seen",
