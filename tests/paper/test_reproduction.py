@@ -74,13 +74,35 @@ def test_the_papers_numbers_are_reproduced(reproduced):
     )
 
 
-def test_the_audit_starts_at_the_paper_and_ends_at_the_standard_run(reproduced, paper_run):
+def test_the_audit_starts_at_the_paper_and_passes_through_the_standard_run(reproduced, paper_run):
     audit = reproduced.audit.set_index(["step", *KEYS]).sort_index()
     assert audit.loc[(PUBLISHED_FITS, "khaw2017", "mixture"), "subjects_best"] == 6
     last = audit.loc["wider bounds"].loc[list(PAPER_DATASETS), "cv_mse"]
     np.testing.assert_allclose(
         last, paper_run.leaderboard.set_index(KEYS).loc[last.index, "cv_mse"], rtol=1e-12
     )
+
+
+def test_only_the_hmm_gains_from_being_told_the_range(reproduced):
+    errors = reproduced.audit.query("dataset == 'foucault2024'").pivot(
+        index="model", columns="step"
+    )
+    told, untold = (errors["cv_mse", step] for step in ("wider bounds", "range not told"))
+    assert (told["hmm"], untold["hmm"]) == pytest.approx((0.01409, 0.01626), abs=1e-5)
+    assert told.drop("hmm").equals(untold.drop("hmm"))
+    assert errors["cv_loss", "likelihood"].between(2, 3).all()
+
+
+#: Held-out nats a rating from a separate implementation of `step`, fitted to half of the sessions.
+SEPARATELY_FITTED = {"hmm": (2.370, 0.3584, 0.5271), "delta_rule": (2.405, 0.3589, 0.5290)}
+
+
+def test_likelihoods_are_no_worse_than_a_separate_implementations(data_dir):
+    result = problearn.run(models=[*SEPARATELY_FITTED], score="likelihood", data_dir=data_dir)
+    losses = result.learners.set_index(["model", "dataset"])["cv_loss"]
+    for model, theirs in SEPARATELY_FITTED.items():
+        assert (losses[model][list(PAPER_DATASETS)] <= theirs).all(), losses
+    assert set(result.likelihood["status"]) == {"ok"}
 
 
 def test_a_mismatch_is_noticed(reproduced, data_dir, monkeypatch):

@@ -120,8 +120,9 @@ def reproduce(
         say(f"  {dataset}, subject {subject}: folds {', '.join(map(str, rows['fold']))}")
     for dataset, rows in result.audit.groupby("dataset", sort=False):
         say()
-        say(f"{dataset}: CV-MSE (subjects best fitted)")
-        cells = rows["cv_mse"].map("{:.5f}".format) + " (" + rows["subjects_best"].astype(str) + ")"
+        say(f"{dataset}: CV-MSE, or at the last step nats a rating (subjects best fitted)")
+        scores = rows["cv_mse"].fillna(rows["cv_loss"])
+        cells = scores.map("{:.5f}".format) + " (" + rows["subjects_best"].astype(str) + ")"
         show(
             rows.assign(cell=cells)
             .pivot_table("cell", "model", "step", "first", sort=False)

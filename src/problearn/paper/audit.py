@@ -1,13 +1,14 @@
 """The fits behind `reproduce`: from the paper's protocol to ours, one change at a time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from problearn.data.dataset import Dataset
+from problearn.data.dataset import Dataset, Task
 from problearn.data.public.catalog import PAPER_DATASETS, load_public
 from problearn.models.catalog import PAPER_MODELS, resolve
 from problearn.models.protocol import PROTOCOLS, Protocol
@@ -21,11 +22,23 @@ from problearn.runs.storage.folder import default_folder
 from problearn.runs.workspace import workspace
 
 PUBLISHED_FITS = "published fits"
+
+
+class Step(NamedTuple):
+    """How the models are refitted at one step of the audit."""
+
+    protocol: Protocol
+    told_the_range: bool = True
+    score: str = "mse"
+
+
 REFITS = {
-    "our optimiser": PROTOCOLS["published"],
-    "same trial": Protocol(equations=True, bounds=True),
-    "original equations": Protocol(bounds=True),
-    "wider bounds": PROTOCOLS["standard"],
+    "our optimiser": Step(PROTOCOLS["published"]),
+    "same trial": Step(Protocol(equations=True, bounds=True)),
+    "original equations": Step(Protocol(bounds=True)),
+    "wider bounds": Step(PROTOCOLS["standard"]),
+    "range not told": Step(PROTOCOLS["standard"], told_the_range=False),
+    "likelihood": Step(PROTOCOLS["standard"], told_the_range=False, score="likelihood"),
 }
 STEPS = (PUBLISHED_FITS, *REFITS)
 #: Khaw's shift is inferred, so the walk is also made without it.
@@ -42,7 +55,7 @@ class AuditFits:
     replay
         The result of `replay` for all three datasets.
     errors
-        CV-MSE, a row a subject and a column a model, by dataset and step.
+        The step's held-out score, a row a subject and a column a model, by dataset and step.
     observers
         Each dataset as the paper read it, with the ideal observer's estimates.
     """
@@ -82,9 +95,12 @@ def audit_fits(
         original = as_filed[shifted.dataset.name]
         rows = replayed[replayed["dataset"] == shifted.dataset.name]
         errors[name, PUBLISHED_FITS] = mean_over_folds(rows, "paper_mse")
-        for step, protocol in REFITS.items():
+        for step, (protocol, told_the_range, score) in REFITS.items():
             chosen = original if protocol.timing else shifted
-            lineup = Lineup("paper", protocol, score="mse", progress=progress)
+            if not told_the_range:
+                task = Task(chosen.dataset.task.hazard)
+                chosen = replace(chosen, dataset=replace(chosen.dataset, task=task))
+            lineup = Lineup("paper", protocol, score=score, progress=progress)
             lineup.settle([chosen.dataset])
             entries[name, step] = [entry for _, entry in entered(lineup, chosen, settings)]
 

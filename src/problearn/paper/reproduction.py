@@ -10,7 +10,7 @@ import pandas as pd
 from problearn.analysis.accuracy import accuracy, distortion
 from problearn.analysis.comparison import winner_lead
 from problearn.analysis.inference import over_subjects
-from problearn.paper.audit import TABLES, AuditFits, audit_fits, mean_over_folds
+from problearn.paper.audit import REFITS, TABLES, AuditFits, audit_fits, mean_over_folds
 from problearn.progress import Progress
 from problearn.runs.ranking import best_models, comparable
 from problearn.text import write_csv
@@ -42,10 +42,11 @@ class Reproduction:
     replay
         Every fold's held-out error, the paper's and ours at the paper's parameters.
     audit
-        ``dataset, step, model, cv_mse, summed_mse, subjects_best``.
+        ``dataset, step, model, cv_mse, summed_mse, subjects_best, cv_loss, ruled_out``. The last
+        step has ``cv_loss``, in nats a response, in place of the errors.
     winners
-        For each dataset and step: the model with the lowest error, whether its Holm-corrected
-        lead over every other holds, and the two models that fit the most subjects best.
+        For each dataset and step: the model with the lowest score, whether every other is ruled
+        out, the two models that fit the most subjects best, and all that are not ruled out.
     """
 
     folder: Path
@@ -114,17 +115,20 @@ def _counts(best: pd.Series) -> list[str]:
 def _step(fits: AuditFits, dataset: str, step: str) -> tuple[pd.DataFrame, dict[str, object]]:
     every = fits.errors[dataset, step]
     errors, label = comparable(every), {"dataset": dataset, "step": step}
-    best, lead = (
-        best_models(errors, fits.free_parameters),
-        winner_lead(errors, fits.free_parameters),
-    )
+    score = REFITS[step].score if step in REFITS else "mse"
+    best = best_models(errors, fits.free_parameters)
+    lead = winner_lead(errors, fits.free_parameters, score)
     folds = fits.replay.loc[fits.replay["dataset"] == dataset.partition(",")[0], "fold"].max()
-    means = errors.mean().reindex(every.columns)
+    means = errors.mean().reindex(every.columns).to_numpy()
+    mse, loss = (means if score == each else np.nan for each in ("mse", "likelihood"))
+    kept = [lead.best, *lead.tied]
     table = {
         "model": every.columns,
-        "cv_mse": means.to_numpy(),
-        "summed_mse": means.to_numpy() * folds,
+        "cv_mse": mse,
+        "summed_mse": mse * folds,
         "subjects_best": best.value_counts().reindex(every.columns, fill_value=0).to_numpy(),
+        "cv_loss": loss,
+        "ruled_out": ~every.columns.isin(kept),
     }
     return pd.DataFrame(label | table), label | {
         "lowest_error": lead.best,
@@ -132,4 +136,5 @@ def _step(fits: AuditFits, dataset: str, step: str) -> tuple[pd.DataFrame, dict[
         "p_holm": max(lead.p_holm.values()),
         "most_subjects": ", ".join(_counts(best)[:2]),
         "subjects_excluded": len(every) - len(errors),
+        "not_ruled_out": ", ".join(kept),
     }

@@ -8,33 +8,41 @@ from problearn.paper.reproduction import Reproduction
 from problearn.report.figures.style import Canvas, house_style, model_styles
 from problearn.report.page import Block, Note, Picture, Section, Table, write_page
 
-_WIDTH, _PANEL = 7.0, 1.75
+_WIDTH, _PANEL = 8.0, 1.75
 
 
 @house_style()
 def plot_audit(reproduction: Reproduction) -> Figure:
-    """Each model's CV-MSE and count of subjects best fitted, at each step and in each dataset."""
+    """How far each model is behind the best, and how many subjects it fits best, at each step."""
     table = reproduction.audit
+    scores = table["cv_mse"].fillna(table["cv_loss"])
+    best = scores.groupby([table["dataset"], table["step"]]).transform("min")
+    table = table.assign(behind=100 * (scores / best - 1))
     styles, datasets = model_styles(table["model"].unique()), table.groupby("dataset", sort=False)
-    title = "From the paper's ranking to the standard protocol's"
+    title = "From the paper's ranking to the likelihood's"
     canvas = Canvas.create(title, len(datasets) * _PANEL + 0.3, styles, _WIDTH)
     for row, (dataset, part) in enumerate(datasets):
-        steps = [step.replace(" ", "\n") for step in part["step"].unique()]
+        steps = [step.replace(" ", "\n", 1) for step in part["step"].unique()]
         for left, column, label in (
-            (0.75, "cv_mse", "CV-MSE"),
-            (4.15, "subjects_best", "Subjects best"),
+            (0.65, "behind", "% above the best"),
+            (4.65, "subjects_best", "Subjects best"),
         ):
-            axes = canvas.axes(left, 0.25 + row * _PANEL, 2.7, _PANEL - 0.42)
+            axes = canvas.axes(left, 0.25 + row * _PANEL, 3.25, _PANEL - 0.42)
             for model, own in part.groupby("model", sort=False):
                 axes.plot(range(len(steps)), own[column], **styles[model])
             axes.set_xticks(
                 range(len(steps)),
                 steps if row == len(datasets) - 1 else [""] * len(steps),
-                size=7.5,
+                size=6.5,
             )
             axes.set(title=dataset, ylabel=label)
-            axes.yaxis.set_label_coords(-0.2 if column == "cv_mse" else -0.12, 0.5)
-            axes.locator_params(axis="y", integer=column == "subjects_best")
+            axes.yaxis.set_label_coords(-0.11, 0.5)
+            if column == "behind":
+                # The likelihood's differences are small beside the errors'.
+                axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+                axes.set_yticks([0, 1, 10, 100], ["0", "1", "10", "100"])
+            else:
+                axes.locator_params(axis="y", integer=True)
     return canvas.figure
 
 
@@ -51,7 +59,9 @@ def write_audit_report(reproduction: Reproduction) -> Path:
     ]
     steps = (
         "Each step keeps the changes before it: refitting with our optimiser; scoring every "
-        "model and dataset after the same outcome; the models' original equations; wider bounds."
+        "model and dataset after the same outcome; the models' original equations; wider bounds; "
+        "telling no model the range of the task's probabilities; and the held-out likelihood of "
+        "the step response in place of the squared error."
     )
     audit: list[Block] = [
         Picture("audit", plot_audit(reproduction), reproduction.audit, steps),
@@ -60,8 +70,8 @@ def write_audit_report(reproduction: Reproduction) -> Path:
             "inferred from the data, so the walk is shown with and without it."
         ),
         Table(
-            "The leaders. A lead holds if it is significant against every other model after "
-            "Holm's correction; the largest such p is shown.",
+            "The leaders. A lead holds if every other model is ruled out. p_holm is the largest "
+            "Holm-corrected p of the leader's paired t-tests.",
             reproduction.winners,
         ),
         Table("Every model at every step", reproduction.audit, folded=True),
