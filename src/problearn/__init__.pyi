@@ -18,6 +18,7 @@ from .analysis.inputs import Unavailable as Unavailable
 from .analysis.parameters import fitted_parameters as fitted_parameters
 from .analysis.parameters import parameter_summary as parameter_summary
 from .analysis.recovery import confusion as confusion
+from .analysis.recovery import experiment_recovery as experiment_recovery
 from .analysis.recovery import model_recovery as model_recovery
 from .analysis.recovery import parameter_recovery as parameter_recovery
 from .analysis.selection import model_selection as model_selection
@@ -116,3 +117,7 @@ from .workflows.regressors.bids import write_bids_events as write_bids_events
 from .workflows.run import run as run
 from .workflows.simulate import simulate as simulate
 from .workflows.simulate import simulated_responses as simulated_responses
+from .workflows.simulation.power import Power as Power
+from .workflows.simulation.power import effect_power as effect_power
+from .workflows.simulation.separating import Separation as Separation
+from .workflows.simulation.separating import separating_designs as separating_designs
