@@ -5,6 +5,7 @@ from analysis.synthetic import BOTH, MODELS, make_dataset, make_model, make_run
 from scipy import stats
 
 from problearn.runs.ranking import best_models, comparable, p_best
+from problearn.runs.ruling_out import p_allowing_for_skew, p_by_flips
 
 
 def errors_of(subjects, shifts=(0, 0.3, 0.6, 1.5)):
@@ -12,12 +13,11 @@ def errors_of(subjects, shifts=(0, 0.3, 0.6, 1.5)):
     return pd.DataFrame(np.exp(0.3 * (noise + shifts)), columns=list("abcd"))
 
 
-@pytest.mark.parametrize("score", BOTH)
 @pytest.mark.parametrize(("subjects", "slack"), [(6, 1e-12), (10, 1e-12), (15, 0.015)])
-def test_p_is_that_of_scipys_sign_flips_of_the_largest_t(subjects, slack, score):
-    errors = errors_of(subjects)
-    values, found = np.log(errors) if score == "mse" else errors, p_best(errors, score)
-    for model in errors.columns.drop(errors.mean().idxmin()):
+def test_flips_match_scipys_permutation_test_of_the_largest_t(subjects, slack):
+    values = errors_of(subjects)
+    found = dict(zip(values, p_by_flips(values.to_numpy())))
+    for model in values.columns.drop(values.mean().idxmin()):
         gaps = values.drop(columns=model).rsub(values[model], axis=0).to_numpy().T
 
         def largest_t(signs, axis, gaps=gaps):
@@ -31,6 +31,24 @@ def test_p_is_that_of_scipys_sign_flips_of_the_largest_t(subjects, slack, score)
             alternative="greater",
         )
         assert found[model] == pytest.approx(expected.pvalue, abs=slack)
+
+
+@pytest.mark.parametrize("side", [-1, 0, 1])
+def test_the_skewed_test_rejects_from_its_edgeworth_quantile_on(side):
+    noise = stats.zscore(stats.skewnorm.ppf(np.arange(1, 13) / 13, 5 * side), ddof=1)
+    q = stats.t.isf(0.025, 11)
+    t = q - stats.skew(noise, bias=False) * (2 * q**2 + 1) / (6 * np.sqrt(12))
+    assert p_allowing_for_skew(noise[:, None] + t / np.sqrt(12)) == pytest.approx([0.025])
+
+
+def test_a_model_that_is_much_better_for_a_few_is_not_ruled_out_on_flips_alone():
+    errors = pd.DataFrame({"plain": 5.0, "flexible": [6.0] * 18 + [2.5] * 2})
+    assert p_by_flips(errors.to_numpy())[1] < 0.025 < p_best(errors, "likelihood")["flexible"]
+
+
+def test_errors_are_compared_by_ratio_and_losses_by_difference():
+    errors = errors_of(10)
+    pd.testing.assert_series_equal(p_best(errors, "mse"), p_best(np.log(errors), "likelihood"))
 
 
 def test_p_does_not_depend_on_the_order_of_subjects_or_models():

@@ -1,12 +1,13 @@
 """From the scores of folds to a ranking of models."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from problearn.errors import InputError
+from problearn.runs.ruling_out import p_none_better
 
 # Errors this close are the same number but for rounding and the optimiser's stopping rule.
 TIE_ABSOLUTE = 1e-12
@@ -17,8 +18,6 @@ MOST_EXCLUDED = 0.2
 RULED_OUT_LEVEL = 0.025
 #: With fewer subjects, even a model that loses in every one has p above that level.
 FEWEST_TO_RULE_OUT = 6
-_FLIPS_AT_ONCE, _SUBJECTS_FLIPPED_IN_FULL = 256, 13
-FLIPS = 2**_SUBJECTS_FLIPPED_IN_FULL
 
 
 @dataclass(frozen=True)
@@ -127,41 +126,16 @@ def on_test_scale(errors: pd.DataFrame, score: str) -> pd.DataFrame:
     return np.log(errors.clip(lower=TIE_ABSOLUTE)) if score_named(score).by_ratio else errors
 
 
-def _flipped(subjects: int) -> Iterator[np.ndarray]:
-    """Rows that mark the subjects whose signs flip: every choice, or a fixed random sample."""
-    if subjects <= _SUBJECTS_FLIPPED_IN_FULL:
-        choices = np.arange(2**subjects)[:, None] >> np.arange(subjects) & 1
-        yield from np.split(choices, max(1, len(choices) // _FLIPS_AT_ONCE))
-        return
-    generator = np.random.default_rng(0)
-    for first in range(0, FLIPS, _FLIPS_AT_ONCE):
-        drawn = generator.integers(2, size=(_FLIPS_AT_ONCE, subjects), dtype=bool)
-        if not first:
-            drawn[0] = False  # the data as they are
-        yield drawn
-
-
 def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
     """For each model, the p-value of the hypothesis that no other is better.
 
-    The statistic is the largest paired t of the model against any other, and its null
-    distribution comes from flipping the signs of whole subjects. The model with the lowest mean
-    error has p = 1. `errors` is as from `comparable`.
+    The model with the lowest mean error has p = 1. `errors` is as from `comparable`.
     """
     if errors.empty:
         return pd.Series(index=errors.columns, dtype=float)
-    values = on_test_scale(errors.sort_index(), score).to_numpy()
-    values = values - values.min(axis=1, keepdims=True)
-    # A flip leaves a sum of squares as it is, so t rises with the sum over its root.
-    roots = np.array([np.linalg.norm(values - own[:, None], axis=0) for own in values.T])
-    roots[roots == 0] = np.inf
-
-    def largest(flipped: np.ndarray) -> np.ndarray:
-        sums = (1.0 - 2.0 * flipped) @ values
-        return ((sums[:, :, None] - sums[:, None, :]) / roots).max(axis=2)
-
-    statistics = np.vstack([largest(flipped) for flipped in _flipped(len(values))])
-    p = pd.Series((statistics >= statistics[0] - 1e-9).mean(axis=0), errors.columns)
+    p = pd.Series(
+        p_none_better(on_test_scale(errors.sort_index(), score).to_numpy()), errors.columns
+    )
     means = _mean_errors(errors)
     return p.mask(means == means.min(), 1.0)
 

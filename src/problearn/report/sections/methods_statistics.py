@@ -13,7 +13,8 @@ from problearn.analysis.inputs import Unavailable
 from problearn.analysis.parameters import parameter_summary
 from problearn.paper.claims import VOLATILE_HAZARD, hmm_advantage, volatility_contrast
 from problearn.report.sections.by_dataset import DatasetView
-from problearn.runs.ranking import FLIPS, MOST_EXCLUDED, RULED_OUT_LEVEL
+from problearn.runs.ranking import MOST_EXCLUDED, RULED_OUT_LEVEL
+from problearn.runs.ruling_out import FLIPS
 
 _Analysis = Callable[[DatasetView], Any]
 
@@ -42,8 +43,9 @@ def _comparison(views: Sequence[DatasetView]) -> Iterator[str]:
         "other in "
         f"{', and separately in '.join(measures[score] for score in compared)}, and tested the "
         "largest t statistic by flipping the subjects' signs (in every way, or in "
-        f"{FLIPS:,} random ways if there were more). A model was ruled out at a one-sided "
-        f"p ≤ {RULED_OUT_LEVEL}, unless it had the best mean score, so that those remaining "
+        f"{FLIPS:,} random ways if there were more). A model was ruled out if this test, and "
+        "a skewness-corrected t-test against some one rival, both gave a one-sided "
+        f"p ≤ {RULED_OUT_LEVEL}, unless it had the best mean score; those remaining thus "
         "include the best with 95% confidence. Intervals for mean scores and their paired "
         "differences were 95% t intervals over subjects, widened for skewness."
     )
