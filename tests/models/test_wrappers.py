@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import AVERAGER, FILTERED, model_file
+from support import AVERAGER, FILTERED, cohort, model_file, run
 
 import problearn
 from problearn import Model, ModelError, Overrides, Parameter, SessionModel, Task
@@ -202,3 +202,20 @@ def test_a_wrapped_learner_is_a_learner_to_stages_responses_and_overrides():
     )
     expected = problearn.compile_model("hmm+transitions", OUTCOMES)(hazard=0.1)
     assert_allclose(found.belief_after, expected)
+
+
+def test_a_stored_run_keeps_a_learner_beside_its_wrapped_self_until_it_is_edited():
+    trials, file = cohort(subjects=2, sessions=2), model_file(FILTERED)
+    run(trials, f"{file}+transitions")
+    assert set(run(trials, file).models) == {"filtered", "filtered+transitions"}
+    model_file(FILTERED.replace("START = 0.5", "START = 0.4"))
+    assert set(run(trials, file).models) == {"filtered"}
+
+
+def test_a_first_belief_is_fitted():
+    trials = cohort(subjects=2, sessions=3, trials=30)
+    decayed = trials.groupby(["subject", "session"]).outcome.transform(
+        lambda x: pd.Series([0.2, *x]).ewm(alpha=0.1, adjust=False).mean()[1:].to_numpy()
+    )
+    fitted = run(trials.assign(estimate=decayed), "delta_rule+first_belief").parameters
+    assert_allclose(fitted.query("parameter == 'first_belief'").value, 0.2, atol=1e-4)
