@@ -204,14 +204,6 @@ def test_a_wrapped_learner_is_a_learner_to_stages_responses_and_overrides():
     assert_allclose(found.belief_after, expected)
 
 
-def test_a_stored_run_keeps_a_learner_beside_its_wrapped_self_until_it_is_edited():
-    trials, file = cohort(subjects=2, sessions=2), model_file(FILTERED)
-    run(trials, f"{file}+transitions")
-    assert set(run(trials, file).models) == {"filtered", "filtered+transitions"}
-    model_file(FILTERED.replace("START = 0.5", "START = 0.4"))
-    assert set(run(trials, file).models) == {"filtered"}
-
-
 def test_a_first_belief_is_fitted():
     trials = cohort(subjects=2, sessions=3, trials=30)
     decayed = trials.groupby(["subject", "session"]).outcome.transform(

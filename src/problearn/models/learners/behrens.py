@@ -45,7 +45,7 @@ class Behrens(SessionModel):
         beliefs = np.broadcast_to(self.first_belief, self.sets)
         distinct, which = np.unique(beliefs, return_inverse=True)
         found = [list(_filter(grid, outcomes, belief, latents)) for belief in distinct]
-        return np.moveaxis(found, 2, 0)[:, which]
+        return np.moveaxis(np.array(found), 2, 0)[:, which]
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class BOCPD(SessionModel):
 
     def follow(self, outcomes: np.ndarray, wanted: int) -> np.ndarray:
         """The first run has the prior Beta(2 b, 2 (1 - b)), for a first belief b."""
-        ones = np.cumsum(outcomes) + np.full((self.sets, 1), 2.0) * np.c_[self.first_belief]
+        ones = np.cumsum(outcomes) + 2 * np.reshape(self.first_belief, (-1, 1))
         length = np.arange(1.0, len(outcomes) + 1)
         seen = np.where(outcomes, ones, length + 2 - ones)
         if wanted == EXPECTED_LOG:
@@ -39,7 +39,7 @@ class BOCPD(SessionModel):
 
             first_quantity = digamma(seen) - digamma(length + 2)
         else:
-            first_quantity = ones / (length + 2) if wanted == ESTIMATE else length + 0 * ones
+            first_quantity = ones / (length + 2) if wanted == ESTIMATE else length[None]
         return _filter(outcomes, self.hazard, wanted, (seen - 1) / (length + 1), first_quantity)
 
 
@@ -52,7 +52,9 @@ def _filter(
     first_quantity: np.ndarray,
 ) -> np.ndarray:
     """The outcome's chance; or the posterior mean of the probability, of the run length, or of the
-    log of the outcome's probability. It has shape (sets, trials), as have the first run's terms.
+    log of the outcome's probability. It has shape (sets, trials).
+
+    The first run's terms have a row for each set, or one for all.
     """
     trials, sets = len(outcomes), len(hazards)
     result = np.empty((sets, trials))
@@ -75,9 +77,9 @@ def _filter(
             older = slice(max(oldest[index], 1), trial)
             weight, moment = _reweigh(weights[older], kept, likelihood[older], quantity[older])
             if not oldest[index]:
-                weights[0] *= kept * first_likelihood[index, trial]
+                weights[0] *= kept * first_likelihood[index % len(first_likelihood), trial]
                 weight += weights[0]
-                moment += weights[0] * first_quantity[index, trial]
+                moment += weights[0] * first_quantity[index % len(first_quantity), trial]
             if trial:
                 weights[trial] = hazard * 0.5
                 weight += weights[trial]
