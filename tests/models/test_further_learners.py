@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 import problearn
 from problearn import Overrides, Task, compile_model
 from problearn.compiler.preparation import probe_outcomes
+from problearn.models.learners import behrens
 
 SHORT = np.array([1, 1, 0, 1, 0, 0, 0])
 
@@ -114,3 +115,13 @@ def test_doubling_every_grid_of_behrens_hardly_moves_it(task, count):
     fine = compile_model("behrens", outcomes, overrides=Overrides(settings=doubled))()
     errors = compile_model("behrens", outcomes)() - fine
     assert np.sqrt(np.mean(errors**2)) < 0.001 and abs(errors).max() < 0.01
+
+
+def test_behrens_filters_a_sequence_once_however_often_it_is_asked(monkeypatch):
+    calls, real = [], behrens._filter
+    monkeypatch.setattr(behrens, "_filter", lambda *given: calls.append(1) or real(*given))
+    model = compile_model("behrens+lag", probe_outcomes(37, seed=41))
+    first = model(response_rate=0.5)
+    model(response_rate=[0.2, 0.9])
+    np.testing.assert_array_equal(model(response_rate=0.5), first)
+    assert len(calls) == 1

@@ -8,7 +8,7 @@ The priors are uniform, and v is reflected at the ends of its range.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -44,11 +44,14 @@ class Behrens(SessionModel):
         grid = _grid(self.probability_points, self.volatility_points, self.pace_points)
         beliefs = np.broadcast_to(self.first_belief, self.sets)
         distinct, which = np.unique(beliefs, return_inverse=True)
-        found = [list(_filter(grid, outcomes, belief, latents)) for belief in distinct]
+        sequence = outcomes.astype(np.uint8).tobytes()
+        # A fitted first belief seldom comes again, so it would only crowd out the rest.
+        run = _outputs if latents or np.ndim(self.first_belief) else _remembered_outputs
+        found = [run(grid, sequence, belief, latents) for belief in distinct]
         return np.moveaxis(np.array(found), 2, 0)[:, which]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Grid:
     edges: np.ndarray
     probabilities: np.ndarray
@@ -80,8 +83,16 @@ def _grid(probability_points: int, volatility_points: int, pace_points: int) -> 
     return _Grid(edges, r, v, np.maximum(drift, _LEAST_CHANCE), np.maximum(walk, _LEAST_CHANCE))
 
 
+def _outputs(grid: _Grid, outcomes: bytes, first_belief: float, latents: bool) -> np.ndarray:
+    return np.array(list(_filter(grid, outcomes, first_belief, latents)))
+
+
+# Fitting a stage or a response asks for the same sequences at every step of its search.
+_remembered_outputs = lru_cache(maxsize=8192)(_outputs)
+
+
 def _filter(
-    grid: _Grid, outcomes: np.ndarray, first_belief: float, latents: bool
+    grid: _Grid, outcomes: bytes, first_belief: float, latents: bool
 ) -> Iterator[tuple[float, ...]]:
     from scipy.special import betainc
 
@@ -90,7 +101,7 @@ def _filter(
     mass = np.tile(first, (paces, len(grid.volatilities), 1))
     walked, cells = np.empty_like(mass), mass.reshape(-1, len(r))
     ones, likelihoods = np.ones(len(cells)), (1 - r, r)
-    for outcome in outcomes.astype(int).tolist():
+    for outcome in outcomes:
         prior, likelihood = ones @ cells, likelihoods[outcome]
         weights = likelihood / (prior @ likelihood)
         cells *= weights
