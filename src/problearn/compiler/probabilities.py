@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def probability_kernel(program: Program, kind: str) -> Kernel:
     """
     assembly, own, response = Assembly(), 1 + len(program.inputs), program.response
     columns = own + (1 + len(Span._fields) if response else 0)
-    inputs = assembly.leaves("input", columns + len(program.written))
+    inputs: list[Any] = assembly.leaves("input", columns + len(program.written))
     unrolled = program.unroll(assembly, inputs[-1] if program.written else None)
     parameters, belief, read = unrolled.for_response(assembly, kind)
     outputs = [belief]
@@ -44,7 +45,8 @@ class Choosing(Program):
     @classmethod
     def of(cls, program: Program) -> "Choosing":
         same = {each.name: getattr(program, each.name) for each in fields(program)}
-        return cls(**same | {"latents": ["choice_probability_before"] if program.response else []})
+        same["latents"] = ["choice_probability_before"] if program.response else []
+        return cls(**same)
 
     def trials_of(self, dataset: Dataset) -> np.ndarray:
         trials = super().trials_of(dataset)

@@ -98,4 +98,5 @@ def _dataset(outcomes: np.ndarray, given: Mapping[str, ArrayLike]) -> Dataset:
     shaped = outcomes.reshape(1, -1, outcomes.shape[-1])
     unknown = np.full(shaped.shape, np.nan)
     dataset = regular_dataset("`inputs`", shaped, unknown, unknown, columns=columns)
-    return replace(dataset, trial=columns["trial"]) if "trial" in columns else dataset
+    trial = columns.get("trial")
+    return replace(dataset, trial=trial) if isinstance(trial, np.ndarray) else dataset

@@ -83,7 +83,9 @@ def predict(
     if taken := [name for name in variables.names if name in frame.columns]:
         raise InputError(f"The data already have a column {taken[0]}. Rename or drop it.")
     outputs = np.full((len(variables.names), len(frame)), np.nan)
-    outputs[:, rows] = variables.of(dataset, np.tile(values.T, (len(dataset.subjects), 1, 1)))
+    found = variables.of(dataset, np.tile(values.T, (len(dataset.subjects), 1, 1)))
+    for output, own in zip(outputs, found.values()):
+        output[rows] = own
     if invalid := np.count_nonzero(~np.isfinite(outputs[0, rows])):
         progress.notice(f"{chain.name} is invalid on {invalid} trials at these parameters.")
     return frame.assign(**dict(zip(variables.names, outputs)))

@@ -28,12 +28,12 @@ class Weighted(Model):
         return self.estimate
 
 
-def delta_rule(frame, rates):
+def delta_rule(frame, rates, first=0.5):
     """The estimates before and after each row's outcome, at a rate for each row."""
     held, found = {}, []
     streams = frame.reindex(columns=["subject", "session", "cue"], fill_value="").fillna("")
     for stream, outcome, rate in zip(streams.itertuples(index=False), frame["outcome"], rates):
-        before = held.get(stream, 0.5)
+        before = held.get(stream, first)
         held[stream] = before + rate * (outcome - before)
         found.append((before, held[stream]))
     return np.transpose(found)
@@ -191,6 +191,7 @@ def test_choices_get_the_belief_before_and_the_chance_of_choosing_one(held_out, 
         "model_estimate": after,
         "model_estimate_before": before,
         "prediction_error_after": frame["outcome"] - before,
+        "surprise_after": -np.log(np.where(frame["outcome"], before, 1 - before)),
         "choice_probability_before": chance_of_one(frame, before, *hand),
     }.items():
         np.testing.assert_allclose(found[name], expected, atol=1e-10)
@@ -206,6 +207,37 @@ def test_given_parameters_follow_cues_and_choices(written):
     found = problearn.predict(f"{model}+softmax", frame, {rate: 0.3, **hand})
     expected = chance_of_one(frame, before, **hand)
     np.testing.assert_allclose(found["choice_probability_before"], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("model", ["delta_rule+first_belief+lag", "model.py+lag"])
+def test_surprise_is_the_learners_own_at_the_start_of_a_stream_and_of_a_held_out_block(model):
+    frame = cohort(subjects=2, sessions=1, trials=120).assign(cue=["star", "moon", "moon"] * 80)
+    model_file(FILTERED)
+    result = run(frame, model, jobs=1, optimizer="quick")
+    found = problearn.predict_from(result, model, held_out=True)
+    assert found["fold"].nunique() > 2
+    for (subject, fold), rows in found.groupby(["subject", "fold"]):
+        values = result.parameters.groupby(["subject", "fold"]).get_group((subject, fold))
+        values = values.set_index("parameter")["value"]
+        rate = values.get("learning_rate", values.get("rate"))
+        before = delta_rule(frame, np.full(len(frame), rate), values.get("first_belief", 0.5))[0]
+        error = (frame["outcome"] - before)[rows.index]
+        np.testing.assert_allclose(rows["prediction_error_after"], error, atol=1e-10)
+        chance = (1 - abs(error)).clip(1e-6)
+        np.testing.assert_allclose(rows["surprise_after"], -np.log(chance), atol=1e-9)
+
+
+def test_every_learner_exports_surprise_and_prediction_error():
+    frame, listed = choices(sessions=1, trials=20), problearn.list_models()
+    for model in problearn.MODEL_SETS["learners"]:
+        own = listed[(listed["model"] == model) & (listed["scale"] != "setting")].dropna(
+            subset="name"
+        )
+        values = dict(zip(own["name"], own["low"] + 0.1 * (own["high"] - own["low"])))
+        found = problearn.predict(model, frame, values)
+        chance = 1 - abs(frame["outcome"] - found["model_estimate_before"])
+        np.testing.assert_allclose(found["surprise_after"], -np.log(chance.clip(1e-6)), atol=1e-6)
+        assert found["prediction_error_after"].notna().all()
 
 
 def test_a_run_of_ratings_and_choices_exports_both_and_either_score():

@@ -111,7 +111,7 @@ class Part:
         """``fold`` and one model's variables, which are empty on a row that is no trial."""
         outputs = variables.of(self._batch, values[self._subjects], self._folds)
         fold = np.int16(0) if self._folds is None else self._folds
-        frame = pd.DataFrame({"fold": fold, **dict(zip(variables.names, outputs))}, copy=False)
+        frame = pd.DataFrame({"fold": fold, **outputs}, copy=False)
         return self._on_rows(frame)
 
     def _on_rows(self, by_trial: pd.DataFrame) -> pd.DataFrame:

@@ -15,6 +15,7 @@ _GIVEN = {
 _VARIABLES = {
     ESTIMATE: "The estimate of the probability of outcome 1, after this trial's outcome.",
     ESTIMATE_BEFORE: "The estimate of the probability of outcome 1, before this trial's outcome.",
+    "surprise_after": "Minus the log of the probability given to this trial's outcome, in nats.",
     "choice_probability_before": "The probability of choosing 1, given the earlier choices.",
 }
 _SCORES = {"mse": "least squares", "likelihood": "maximum likelihood"}
