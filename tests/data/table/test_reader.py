@@ -144,8 +144,8 @@ REFUSED = [
     ("subject,outcome,estimate\na,1,1\nb,1,1\na,0,0\n", {}, "row 4.*resumes"),
     ("outcome,estimate,rt\n1,1,3\n,,4\n0,0,5\n", {}, "row 3.*outcome is missing"),
     ("outcome,estimate\n1,\n0,\n", {}, "no report"),
-    ("outcome,estimate,group\n1,1,a\n0,0,b\n", {}, "both 'a' and 'b'"),
-    ("outcome,estimate,true_probability\n" + "1,1,.1\n0,0,.9\n" * 20, {}, "run against"),
+    ("outcome,estimate,group\n1,.6,a\n0,.4,b\n", {}, "both 'a' and 'b'"),
+    ("outcome,estimate,true_probability\n" + "1,.6,.1\n0,.4,.9\n" * 20, {}, "run against"),
     ('outcome,estimate\n1,"1,000"\n', {"estimate_range": (0, 1000)}, "not a plain number"),
 ]
 

@@ -4,73 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from scipy.signal import lfilter
 from support import cohort as reports
+from table_support import SLOW, responders
 
 from problearn.data.table.checks.timing import check_timing
 from problearn.data.table.options import TableOptions
 from problearn.data.table.reader import read_table
-from problearn.data.tasks import TASKS, simulate_task
 from problearn.errors import InputError
 
 
-def smoothed(values, rate):
-    return 0.5 + lfilter([rate], [1, rate - 1], values - 0.5)
-
-
-def delayed(values):
-    return np.column_stack([np.full(len(values), 0.5), values[:, :-1]])
-
-
-def held(values, moves):
-    """The slider stays where it was last moved to."""
-    last_move = np.maximum.accumulate(moves * np.arange(values.shape[1]), axis=1)
-    return np.take_along_axis(values, last_move, axis=1)
-
-
-def stepped(values, threshold):
-    """The slider moves only once the belief is far enough from it."""
-    report = values.copy()
-    for trial in range(1, values.shape[1]):
-        stays = abs(values[:, trial] - report[:, trial - 1]) < threshold
-        report[stays, trial] = report[stays, trial - 1]
-    return report
-
-
-RESPONDERS = {
-    "prompt": lambda belief, rng: belief,
-    "lagging": lambda belief, rng: smoothed(belief, rng.uniform(0.1, 0.6)),
-    "holding": lambda belief, rng: held(belief, rng.random(belief.shape) < rng.uniform(0.05, 0.3)),
-    "stepping": lambda belief, rng: stepped(belief, rng.uniform(0.05, 0.2)),
-    "lagging and holding": lambda belief, rng: RESPONDERS["holding"](
-        RESPONDERS["lagging"](belief, rng), rng
-    ),
-    "sometimes late": lambda belief, rng: np.where(
-        rng.random(belief.shape) < rng.uniform(0.3, 0.7), delayed(belief), belief
-    ),
-    "nearly always late": lambda belief, rng: np.where(
-        rng.random(belief.shape) < 0.9, delayed(belief), belief
-    ),
-    "before": lambda belief, rng: delayed(belief),
-}
-SLOW = [kind for kind in RESPONDERS if kind not in ("prompt", "nearly always late", "before")]
-
-
-def cohort(kinds, seed=0, task="foucault", reported=1.0):
-    """Noisy delta-rule learners, one for each kind of responder named."""
-    rng = np.random.default_rng(seed)
-    data = simulate_task(TASKS[task], len(kinds), seed)
-    outcomes = data.outcome.reshape(len(kinds), -1, TASKS[task].trials)
-    reports = [
-        RESPONDERS[kind](smoothed(seen, rng.uniform(0.05, 0.3)), rng)
-        for kind, seen in zip(kinds, outcomes, strict=True)
-    ]
-    estimate = np.clip(np.ravel(reports) + rng.normal(0, 0.02, outcomes.size), 0, 1)
-    return replace(data, estimate=np.where(rng.random(outcomes.size) < reported, estimate, np.nan))
-
-
 def stops(kind, cohorts, **settings):
-    verdicts = (check_timing(cohort([kind] * 10, seed, **settings)) for seed in range(cohorts))
+    verdicts = (check_timing(responders([kind] * 10, seed, **settings)) for seed in range(cohorts))
     return sum(verdict.shows == "before" for verdict in verdicts)
 
 
@@ -84,7 +28,7 @@ def test_cohorts_that_report_before_are_stopped():
 
 
 def test_stating_the_timing_settles_it():
-    data = cohort(["before"] * 4)
+    data = responders(["before"] * 4)
     with pytest.raises(InputError, match="--timing before"):
         read_table(data.to_frame())
     shifted = read_table(data.to_frame(), TableOptions(timing="before"))
@@ -97,23 +41,54 @@ def test_stating_the_timing_settles_it():
 
 
 def test_one_late_responder_does_not_decide():
-    assert check_timing(cohort(["before"] + ["prompt"] * 5)).shows == "after"
-    with pytest.warns(UserWarning, match="one slow responder"):
-        assert "not enough" in read_table(cohort(["before"]).to_frame()).timing
+    assert check_timing(responders(["before"] + ["prompt"] * 5)).shows == "after"
+    with pytest.warns(UserWarning, match=r"subject\(s\) '1' look as if given before"):
+        assert (
+            "confirm" not in read_table(responders(["before"] + ["prompt"] * 5).to_frame()).timing
+        )
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_the_smallest_cohorts_are_stopped_only_if_they_report_before(size):
+    def stopped(kind):
+        return sum(
+            check_timing(responders([kind] * size, seed)).shows == "before" for seed in range(20)
+        )
+
+    assert stopped("before") == 20
+    assert sum(map(stopped, SLOW)) <= 1
+
+
+@pytest.mark.parametrize(("early", "others"), [(2, 2), (8, 12)])
+def test_a_part_of_a_cohort_that_reports_before_is_named(early, others):
+    frame = responders(["before"] * early + ["prompt", "holding"] * (others // 2)).to_frame()
+    names = ", ".join(f"'{subject + 1}'" for subject in range(early))
+    with pytest.raises(InputError, match=rf"subject\(s\) {names} follow the previous"):
+        read_table(frame)
+    for stated in ("before", "after"):
+        with pytest.warns(UserWarning, match="look as if"):
+            assert "confirm" not in read_table(frame, TableOptions(timing=stated)).timing
+
+
+def test_timing_is_not_confirmed_for_subjects_who_cannot_show_it():
+    frame = responders(["prompt"] * 6).to_frame()
+    assert "confirm" in read_table(frame).timing
+    sparse = frame.estimate.where((frame.subject < "4") | (frame.trial == 9))
+    assert "not every subject" in read_table(frame.assign(estimate=sparse)).timing
 
 
 @pytest.mark.parametrize(("kind", "shows"), [("prompt", "after"), ("before", "before")])
 def test_sparse_reports_can_be_enough(kind, shows):
-    assert check_timing(cohort([kind] * 20, reported=0.05)).shows == shows
+    assert check_timing(responders([kind] * 20, reported=0.05)).shows == shows
 
 
 def test_too_few_reports_are_said_to_be_so():
-    assert "not enough" in read_table(cohort(["before"] * 4, reported=0.01).to_frame()).timing
+    assert "not enough" in read_table(responders(["before"] * 4, reported=0.01).to_frame()).timing
 
 
 @pytest.mark.parametrize("reported", [1, 0.05])
 def test_reports_for_the_other_outcome_stop(reported):
-    frame = cohort(["prompt"] * 4, reported=reported).to_frame()
+    frame = responders(["prompt"] * 4, reported=reported).to_frame()
     mirrored = frame.assign(estimate=1 - frame.estimate)
     with pytest.raises(InputError, match=r"row 0.*'estimate'.*--estimates-for zero"):
         read_table(mirrored)
@@ -122,7 +97,7 @@ def test_reports_for_the_other_outcome_stop(reported):
 
 
 def test_counterbalanced_colours_stop_but_one_odd_subject_is_only_named():
-    frame = cohort(["prompt"] * 8).to_frame()
+    frame = responders(["prompt"] * 8).to_frame()
 
     def mirrored(subjects):
         chosen = frame.subject.isin(subjects)
@@ -160,10 +135,3 @@ def test_reports_on_rows_of_their_own_are_paired_on_request():
     assert_array_equal(
         read_table(table, replace(skip, timing="before")).estimate, frame["estimate"]
     )
-
-
-if __name__ == "__main__":
-    print("Cohorts of 10 stopped, of 200: foucault, gallistel, foucault with 5% of reports")
-    for kind in RESPONDERS:
-        settings = ({}, {"task": "gallistel"}, {"reported": 0.05})
-        print(kind, *(stops(kind, 200, **each) for each in settings), sep=" | ", flush=True)

@@ -1,33 +1,66 @@
 """From sheets of cells to rows that are decoded and in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from problearn.data import limits
+from problearn.data.table import proposals
 from problearn.data.table.cells import code_of
+from problearn.data.table.formats.frames import open_frame
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.gathering import gather_rows
-from problearn.data.table.header import Wanted, matching
+from problearn.data.table.header import AbsentColumnError, Wanted, matching
 from problearn.data.table.meanings import codes, labels, probabilities
+from problearn.data.table.options import ROLES
 from problearn.data.table.ordering import arrange, session_begins
-from problearn.data.table.rows import Rows
+from problearn.data.table.rows import BLANK, Rows
 from problearn.errors import InputError
+from problearn.text import counted
 
 _FOR_RATINGS = ("estimate_range", "rating_scale")
 
 
-def prepared_rows(sheets: Iterable[Sheet], wanted: Wanted, place: str, notes: list[str]) -> Rows:
+def prepared_rows(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     """The rows that may be trials, sorted, with outcomes and responses from 0 to 1."""
+    opened: list[Sheet] = []
+
+    def remembered() -> Iterator[Sheet]:
+        for sheet in sheets:
+            opened.append(sheet)
+            yield sheet
+
+    try:
+        return _prepared(remembered(), wanted, place)
+    except InputError as error:
+        if opened and (advice := _advice(error, opened, wanted)):
+            raise InputError(f"{error}{advice}") from error.__cause__
+        raise
+
+
+def _advice(error: InputError, opened: list[Sheet], wanted: Wanted) -> str:
+    def prepare(sample: pd.DataFrame, wanted: Wanted) -> Rows:
+        return _prepared([open_frame(sample, "")], wanted, "")
+
+    try:
+        if isinstance(error, AbsentColumnError):
+            return proposals.proposed_columns(proposals.sample_of(opened[-1]), wanted)
+        return proposals.proposed_filters(proposals.sample_of(opened[0]), wanted, prepare)
+    except InputError:  # The sample may have the very fault that is being reported.
+        return ""
+
+
+def _prepared(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     rows, options = gather_rows(sheets, wanted), wanted.options
     if not len(rows):
         raise InputError(f"{place} has a header but no trials. Give it a row a trial.")
-    rows.notes += [*notes, *_notes_on_sheets(rows)]
+    _check_sheets(rows)
     _decode(rows, wanted, place)
     labels.tidy_labels(rows)
     if "subject" in rows.columns:
-        keyed = np.any([rows.columns["subject"] == 0, _lacks_trial(rows)], axis=0)
-        present = np.flatnonzero(np.bincount(rows.columns["subject"][~keyed]))
+        is_trial = ~np.isnan(rows.columns.get("trial", rows.columns["outcome"]))
+        present = np.flatnonzero(np.bincount(rows.columns["subject"][is_trial])[1:]) + 1
         limits.check_limit(len(present), limits.MAX_SUBJECTS, "subjects", place)
         rows.subjects = {rows.labels["subject"][at] for at in present}
     else:
@@ -42,10 +75,6 @@ def prepared_rows(sheets: Iterable[Sheet], wanted: Wanted, place: str, notes: li
     if wanted.responses and rows.response == "estimate":
         probabilities.scale_estimates(rows, options)
     return rows
-
-
-def _lacks_trial(rows: Rows) -> np.ndarray:
-    return np.isnan(rows.columns.get("trial", rows.columns["outcome"]))
 
 
 def _decode(rows: Rows, wanted: Wanted, place: str) -> None:
@@ -87,22 +116,39 @@ def _refuse_options_for_other_responses(rows: Rows, wanted: Wanted, place: str) 
         rows.notes.append("The estimates are read. For the choices, give --columns choice=choice.")
 
 
-def _notes_on_sheets(rows: Rows) -> list[str]:
-    """The first note on each topic, and a count of the error cells in each column that is read."""
+def _check_sheets(rows: Rows) -> None:
+    """Note what was assumed of the files, and count the cells that only seem to be empty."""
     notes: dict[str, str] = {}
     for sheet in reversed(rows.sheets):
         notes |= sheet.notes
-    for name in dict.fromkeys(rows.names.values()):
-        places = [
+    rows.notes += notes.values()
+
+    def places(kind: str, name: str) -> list[str]:
+        return [
             f"{sheet.place}, row {number}"
             for sheet in rows.sheets
-            for at, numbers in sheet.errors.items()
-            if sheet.header[at].strip() == name
+            for at, numbers in getattr(sheet, kind).items()
+            if sheet.header[at : at + 1] and sheet.header[at].strip() == name
             for number in numbers
         ]
-        if places:
-            notes[f"errors in {name}"] = (
-                f"Column {name!r} has an error value, such as #DIV/0!, in {len(places):,} "
-                f"cell(s), which are taken as empty (first: {places[0]})."
+
+    for name in dict.fromkeys(name for role, name in rows.names.items() if role in ROLES):
+        if found := places("uncalculated", name):
+            raise InputError(
+                f"{found[0]}, column {name!r}: {counted(len(found), 'formula')} in this column "
+                "never had a result saved. Open the workbook in a spreadsheet program and save it."
             )
-    return list(notes.values())
+        if found := places("errors", name):
+            rows.notes.append(
+                f"Column {name!r} has {counted(len(found), 'error cell')}, such as #DIV/0!, taken "
+                f"as empty (first: {found[0]})."
+            )
+    if any(sheet.hides_errors for sheet in rows.sheets) and rows.response in rows.columns:
+        cells = rows.columns[rows.response]
+        if empty := np.count_nonzero(
+            cells == BLANK if rows.response == "choice" else np.isnan(cells)
+        ):
+            rows.notes.append(
+                f"Column {rows.names[rows.response]!r} has {counted(int(empty), 'empty cell')}. "
+                "In this kind of workbook, error cells and uncalculated formulas are among them."
+            )

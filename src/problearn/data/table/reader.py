@@ -1,7 +1,7 @@
 """Reading a researcher's own table into a Dataset."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ import pandas as pd
 from problearn.data.arranging import reports_after_outcomes
 from problearn.data.dataset import Dataset
 from problearn.data.table.checks.verdicts import check_reading
-from problearn.data.table.formats.opening import open_sheets
+from problearn.data.table.formats.opening import Opener, unzipped_name
 from problearn.data.table.header import Wanted
 from problearn.data.table.meanings import labels, probabilities
 from problearn.data.table.meanings.further_columns import further_columns
@@ -113,15 +113,18 @@ def _name_of(source: Source) -> str:
     if isinstance(source, pd.DataFrame):
         return "data"
     path = Path(source).expanduser()
-    return path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return path.resolve().name if path.is_dir() else unzipped_name(path.name).stem
 
 
 @contextmanager
 def _rows_of(source: Source, wanted: Wanted) -> Iterator[Rows]:
-    notes: list[str] = []
     opened = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     place = "The frame" if isinstance(source, pd.DataFrame) else str(source)
-    yield prepared_rows(open_sheets(opened, wanted, notes), wanted, place, notes)
+    with ExitStack() as cleanup:
+        opener = Opener(wanted, cleanup)
+        rows = prepared_rows(opener.sheets(opened), wanted, place)
+        rows.notes += opener.notes
+        yield rows
 
 
 def _with_responses(rows: Rows, options: TableOptions, name: str, progress: Progress) -> Dataset:

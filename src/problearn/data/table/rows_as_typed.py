@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from problearn.data.table.cells import is_filled
-from problearn.data.table.formats.opening import with_index_as_columns
+from problearn.data.table.formats.frames import with_index_as_columns
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.rows import Rows
 

@@ -1,4 +1,4 @@
-"""Whether reports run against the outcomes, as when the slider is for the other colour."""
+"""Whether responses run against the outcomes, as when the slider is for the other colour."""
 
 from dataclasses import dataclass
 
@@ -10,41 +10,73 @@ from problearn.data.table.checks.outcome_weights import (
     SUBJECT_Z_CAP,
     cohort_score,
     outcome_weight_scores,
+    subject_scores,
 )
 
 # The row's outcome and the one before it, so that the timing does not matter.
-_OFFSETS = np.array([-1, 0])
+_FOR_RATINGS = np.array([-1, 0])
+_FOR_CHOICES = np.array([-2, -1])
 _CONTRAST = np.ones((1, 2))
 # Counterbalanced colours reverse about half of a cohort, which cancels in its overall score.
 _SYSTEMATIC_SHARE = 0.25
+_SYSTEMATIC_SHARE_OF_STREAMS = 0.1
+_MOST_STREAMS = 1000
 
 
 @dataclass(frozen=True)
 class Direction:
-    """Whose reports run against the outcomes.
+    """Whose responses run against the outcomes.
 
     Attributes
     ----------
     against
-        The indices of the subjects whose reports clearly do.
+        The indices of the subjects, or streams, in which they clearly do.
     systematic
-        The cohort's do, or too many subjects' to put down to a few who misunderstood.
+        They are too many to put down to a few people who misunderstood.
     """
 
     against: list[int]
     systematic: bool
 
 
-def check_direction(data: Dataset) -> Direction:
-    """Find the subjects whose reports fall after a 1 and rise after a 0."""
-    results = {
-        subject: outcome_weight_scores(data, subject, _OFFSETS, _CONTRAST)
-        for subject in range(len(data.subjects))
-    }
-    scores = {subject: result[0] for subject, result in results.items() if result is not None}
-    against = [subject for subject, score in scores.items() if score < -SUBJECT_Z_CAP]
-    if cohort_score(np.array(list(scores.values()))) < -CLEAR_Z:
-        return Direction(against or [min(scores, key=scores.__getitem__)], systematic=True)
-    clear = sum(1 for score in scores.values() if abs(score) > SUBJECT_Z_CAP)
-    many = len(against) >= max(2, _SYSTEMATIC_SHARE * clear)
-    return Direction(against, systematic=many)
+def _offsets(data: Dataset) -> np.ndarray:
+    return _FOR_CHOICES if data.has_choices else _FOR_RATINGS
+
+
+def check_direction(streams: Dataset) -> Direction:
+    """Find the subjects whose responses fall after a 1 and rise after a 0."""
+    everyone = range(len(streams.subjects))
+    scores = subject_scores(streams, everyone, _offsets(streams), _CONTRAST)[:, 0]
+    against = np.flatnonzero(scores < -SUBJECT_Z_CAP).tolist()
+    if cohort_score(scores) < -CLEAR_Z:
+        return Direction(against or [int(np.nanargmin(scores))], systematic=True)
+    clear = np.count_nonzero(abs(scores) > SUBJECT_Z_CAP)
+    return Direction(against, systematic=len(against) >= max(2, _SYSTEMATIC_SHARE * clear))
+
+
+def check_direction_of_streams(streams: Dataset, reversed_subjects: list[int]) -> Direction:
+    """Find the sessions, or cues of a session, that run the other way from a subject's rest."""
+    # Only streams whose responses are lower after a 1 than after a 0 need the regression.
+    starts, given = streams.session_offsets[:-1], ~np.isnan(streams.responses)
+    responses = np.where(given, streams.responses, 0)
+    recent = given * sum(np.roll(streams.outcome, -offset) for offset in _offsets(streams))
+    count, first, second, product = (
+        np.add.reduceat(each, starts, dtype=float)
+        for each in (given, responses, recent, responses * recent)
+    )
+    subject = np.repeat(np.arange(len(streams.subjects)), np.diff(streams.subject_offsets))
+    suspects = np.flatnonzero(
+        (product * count < first * second) & ~np.isin(subject, reversed_subjects)
+    )
+    step = len(suspects) // _MOST_STREAMS + 1
+    against = np.array(
+        [
+            at
+            for at in suspects[::step]
+            if outcome_weight_scores(streams, range(at, at + 1), _offsets(streams), _CONTRAST)[0]
+            < -CLEAR_Z
+        ],
+        int,
+    )
+    many = len(against) * step >= _SYSTEMATIC_SHARE_OF_STREAMS * len(starts)
+    return Direction(against.tolist(), systematic=many and len(against) >= min(2, len(starts) / 4))

@@ -10,7 +10,13 @@ from typing import Literal
 import numpy as np
 
 from problearn.data.dataset import Dataset
-from problearn.data.table.checks.outcome_weights import CLEAR_Z, cohort_score, outcome_weight_scores
+from problearn.data.table.checks.outcome_weights import (
+    CLEAR_Z,
+    cohort_score,
+    examined_subjects,
+    subject_scores,
+)
+from problearn.text import listing
 
 Timing = Literal["before", "after"]
 
@@ -18,11 +24,15 @@ _OFFSETS = np.arange(-6, 4)
 _UNSEEN = (_OFFSETS > 0) / np.count_nonzero(_OFFSETS > 0)
 _OWN = (_OFFSETS == 0) - _UNSEEN
 _PREVIOUS = (_OFFSETS == -1) - _UNSEEN
-# Slow responders give their row's outcome about half the weight of the one before it.
-_LEAST_SHARE = 0.2
-_CONTRASTS = np.array([_OWN, _PREVIOUS, _LEAST_SHARE * _PREVIOUS - _OWN])
-_FEWEST_SUBJECTS = 3
-_MOST_SUBJECTS = 1000
+# Slow responders give their row's outcome about half the weight of the one before it, or more.
+_SLOW_SHARE, _LEAST_SHARE = 0.4, 0.2
+_CONTRASTS = np.array(
+    [_OWN, _PREVIOUS, _SLOW_SHARE * _PREVIOUS - _OWN, _LEAST_SHARE * _PREVIOUS - _OWN]
+)
+# Evidence is a log likelihood ratio, for reporting before against responding slowly or promptly.
+_CLEAR_EVIDENCE, _SUBJECT_EVIDENCE_CAP = 2.5, 4.0
+_PARTS_OF_A_COHORT = np.linspace(0.2, 1, 9)
+_SHARE_TO_CONFIRM = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,61 +42,76 @@ class TimingEvidence:
     Attributes
     ----------
     shows
-        The timing that the cohort clearly shows, or None if the data are not enough.
-    hints_before
-        The reports look as if given before, but come from too few subjects to tell.
+        "before" if the cohort or a clear part of it leans that way, "after" if the cohort clearly
+        shows that, and None if the data are not enough.
+    before, after
+        The subjects who lean clearly to each.
+    shared
+        Nearly every subject leans the way that the cohort does.
     """
 
     shows: Timing | None
-    hints_before: bool = False
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    shared: bool = False
+
+    def against(self, stated: Timing | None) -> tuple[str, ...]:
+        """The subjects whose reports clearly do not have the timing that is used."""
+        return self.after if stated == "before" else self.before
 
     def casts_doubt(self, stated: Timing | None) -> bool:
         """Whether the user should be warned about the timing that is used."""
-        if self.shows is None:
-            return self.hints_before and stated is None
-        return self.shows != (stated or "after")
+        if self.shows == "after" and stated == "after":
+            return False
+        return self.shows not in (None, stated or "after") or bool(self.against(stated))
 
     def sentence(self, stated: Timing | None) -> str:
-        """State the timing that is used, and whether the data were enough to check it."""
-        used = stated or "after"
+        """State the timing that is used, and how far the data bear it out."""
+        used, other = stated or "after", "after" if stated == "before" else "before"
         text = f"Each report is taken as given {used} its row's outcome"
         text += ", as stated" if stated else ", by default"
         if used == "before":
             text += ", and is paired with the previous outcome"
-        if self.shows == used:
+        if self.shows == other and not self.against(other):
+            return f"{text}, although the data clearly point to {other}. Check --timing."
+        if who := listing(self.against(stated)):
+            slow = ", as a very slow responder's also do" if other == "before" else ""
+            return f"{text}, although those of subject(s) {who} look as if given {other} it{slow}."
+        if self.shows == used and self.shared:
             return f"{text}; the data are enough to confirm this."
-        if self.shows:
-            return f"{text}, although the data clearly point to {self.shows}. Check --timing."
-        if self.casts_doubt(stated):
+        if self.shows == used:
             return (
-                f"{text}; the data are not enough to check this. The reports look as if given "
-                "before it, but so can one slow responder's. State it with --timing."
+                f"{text}; the cohort as a whole agrees, but not every subject's data can show it."
             )
+        if self.shows:
+            return f"{text}, although the cohort as a whole points to {other}. Check --timing."
         return f"{text}; the data are not enough to check this."
 
 
 def check_timing(data: Dataset) -> TimingEvidence:
-    """Judge, from the rows as they stand, when a cohort gave its reports.
+    """Judge, from the rows as they stand, when a cohort gave its reports."""
+    streams, subjects = data.streams[0], examined_subjects(data)
+    scores = subject_scores(streams, subjects, _OFFSETS, _CONTRASTS)
+    own, _, short_of_slow, _ = np.nan_to_num(scores).T
+    evidence = (np.maximum(short_of_slow, 0) ** 2 - own**2) / 2
+    evidence = np.clip(evidence, -_SUBJECT_EVIDENCE_CAP, _SUBJECT_EVIDENCE_CAP)
+    of_a_part = np.log1p(np.outer(_PARTS_OF_A_COHORT, np.expm1(evidence))).sum(axis=1).max()
+    # Where each subject has few reports, only the cohort's weights can tell.
+    all_own, all_previous, all_short_of_slow, all_short_of_least = cohort_score(scores)
+    of_all = min(all_previous, all_short_of_slow) > CLEAR_Z and all_short_of_least > 0
 
-    Parameters
-    ----------
-    data
-        Of a large cohort, a thousand evenly spaced subjects are examined.
+    def named(chosen: np.ndarray) -> tuple[str, ...]:
+        return tuple(data.subjects[subjects[at]] for at in np.flatnonzero(chosen))
 
-    Returns
-    -------
-    TimingEvidence
-    """
-    step = -(-len(data.subjects) // _MOST_SUBJECTS)
-    results = (
-        outcome_weight_scores(data, subject, _OFFSETS, _CONTRASTS)
-        for subject in range(0, len(data.subjects), step)
+    shows: Timing | None = None
+    leans = np.zeros(len(subjects), bool)
+    if of_a_part > _CLEAR_EVIDENCE or of_all:
+        shows, leans = "before", evidence > 0
+    elif min(all_own, -all_short_of_least) > CLEAR_Z:
+        shows, leans = "after", (evidence < -1) & (own > 0)
+    return TimingEvidence(
+        shows,
+        before=named(evidence > _CLEAR_EVIDENCE),
+        after=named((evidence <= -_SUBJECT_EVIDENCE_CAP) & (scores[:, 3] < -CLEAR_Z)),
+        shared=bool(leans.mean() >= _SHARE_TO_CONFIRM),
     )
-    scores = np.array([result for result in results if result is not None])
-    if not len(scores):
-        return TimingEvidence(None)
-    own, previous, shortfall = cohort_score(scores)
-    if min(previous, shortfall) > CLEAR_Z and np.mean(scores[:, 2] > 0) > 0.5:
-        enough = len(scores) >= _FEWEST_SUBJECTS
-        return TimingEvidence("before" if enough else None, hints_before=not enough)
-    return TimingEvidence("after" if min(own, -shortfall) > CLEAR_Z else None)

@@ -1,159 +1,146 @@
-"""Opening files, folders and frames as sheets."""
+"""Opening files, folders, archives and frames as sheets."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import gzip
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import ZipFile
 
 import pandas as pd
-import pyarrow as pa
 
 from problearn.data import limits
-from problearn.data.table.cells import cell_text
+from problearn.data.table.formats.containers import CONTAINERS, open_container
 from problearn.data.table.formats.delimited import open_delimited
-from problearn.data.table.formats.sheet import BATCH_ROWS, Sheet, explaining_read_errors
-from problearn.data.table.header import HEADER_SEARCH_ROWS, Wanted
+from problearn.data.table.formats.encoding import BLOCK_BYTES
+from problearn.data.table.formats.frames import open_frame, open_parquet
+from problearn.data.table.formats.sheet import Sheet, explaining_read_errors
+from problearn.data.table.formats.workbooks import open_workbook
+from problearn.data.table.header import Wanted
 from problearn.errors import InputError
 from problearn.text import listing
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-_TABLES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET)
+_ONLY_EVER_TABLES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET)
+# Beside those, files of these kinds are mostly notes, settings or second copies.
+_SOMETIMES_TABLES = (".txt", ".dat", *CONTAINERS)
+_WORKBOOK_STARTS = (b"PK", b"\xd0\xcf")
 
 
-def open_sheets(source: Path | pd.DataFrame, wanted: Wanted, notes: list[str]) -> Iterator[Sheet]:
-    """Yield the source's tables, and add to `notes` what a folder holds besides."""
-    if isinstance(source, pd.DataFrame):
-        yield _open_frame(source)
-        return
-    with explaining_read_errors(str(source)):
-        in_folder = source.is_dir()
-        paths = _tables_in(source, notes) if in_folder else [source]
-        size = sum(path.stat().st_size for path in paths)
-    limits.check_limit(size, limits.MAX_FILE_BYTES, "bytes", str(source))
-    for path in paths:
-        with explaining_read_errors(str(path)):
-            sheet = _open_file(path, wanted)
-        sheet.subject = path.stem if in_folder else None
-        yield sheet
+def unzipped_name(name: str) -> PurePosixPath:
+    """A file's name without any .gz."""
+    return PurePosixPath(name[:-3] if name.lower().endswith(".gz") else name)
 
 
-def _tables_in(folder: Path, notes: list[str]) -> list[Path]:
-    # Names that start like this are the system's own files and Excel's locks.
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    tables: list[Path] = []
-    others: list[Path] = []
-    for path in entries:
-        (tables if path.suffix.lower() in _TABLES and path.is_file() else others).append(path)
-    if not tables:
+@dataclass
+class Opener:
+    """Opens a source's tables, which can be read for as long as `cleanup` is open.
+
+    Attributes
+    ----------
+    notes
+        What a folder holds besides.
+    """
+
+    wanted: Wanted
+    cleanup: ExitStack
+    notes: list[str] = field(default_factory=list)
+    size: int = 0
+
+    def sheets(self, source: Path | pd.DataFrame) -> Iterator[Sheet]:
+        """The source's tables: one, or one for each file of a folder or zip archive."""
+        if isinstance(source, pd.DataFrame):
+            yield open_frame(source, "The frame")
+            return
+        with explaining_read_errors(str(source)):
+            files = self._files(source)
+            self._count(sum(path.stat().st_size for path in files.values()), str(source))
+        for place, path in files.items():
+            with explaining_read_errors(place):
+                sheet = self._open(path, place)
+            if path != source:
+                sheet.subject = unzipped_name(path.name).stem
+            yield sheet
+
+    def _files(self, source: Path) -> dict[str, Path]:
+        if source.is_dir():
+            entries = sorted(source.iterdir())
+            names = self._tables_among(
+                [path.name + "/" * path.is_dir() for path in entries], source
+            )
+            return {str(source / name): source / name for name in names}
+        if source.suffix.lower() != ".zip":
+            return {str(source): source}
+        files = {}
+        with ZipFile(source) as archive:
+            members = sorted(name for name in archive.namelist() if not name.endswith("/"))
+            for name in self._tables_among(members, source):
+                if archive.getinfo(name).flag_bits & 1:
+                    raise InputError(f"{source} has a password. Unpack it, and give the folder.")
+                with archive.open(name) as stream:
+                    files[f"{source}/{name}"] = self._unpacked(stream, name, str(source))
+        self.size = 0  # They are counted again as files.
+        return files
+
+    def _tables_among(self, names: list[str], folder: Path) -> list[str]:
+        # Names that start like this are the system's own files and Excel's locks.
+        names = [name for name in names if not PurePosixPath(name).name.startswith((".", "~$"))]
+        kinds = {name: unzipped_name(name).suffix.lower() for name in names if name[-1] != "/"}
+        others = Counter(kind for kind in kinds.values() if kind in _SOMETIMES_TABLES)
+        for accepted in (_ONLY_EVER_TABLES, dict(others.most_common(1))):
+            if tables := [name for name, kind in kinds.items() if kind in accepted]:
+                if unread := sorted(set(names) - set(tables)):
+                    self.notes.append(f"Not read, as they are of other kinds: {listing(unread)}.")
+                return tables
         raise InputError(
-            f"{folder} holds no table. Give it files that end in {', '.join(_TABLES)}."
+            f"{folder} holds no table, but {listing(names) or 'nothing'}. Give it files that end "
+            f"in {', '.join(_ONLY_EVER_TABLES + _SOMETIMES_TABLES)}."
         )
-    if others:
-        notes.append(f"Not read, as they are not tables: {listing(path.name for path in others)}.")
-    return tables
 
+    def _count(self, size: int, place: str) -> None:
+        self.size += size
+        limits.check_limit(self.size, limits.MAX_FILE_BYTES, "bytes", place)
 
-def _open_file(path: Path, wanted: Wanted) -> Sheet:
-    if path.suffix.lower() in _WORKBOOKS:
-        return _open_workbook(path, wanted)
-    if path.suffix.lower() in _PARQUET:
-        return _open_parquet(path)
-    return open_delimited(path, str(path), wanted)
+    def _unpacked(self, stream: IO[bytes] | gzip.GzipFile, name: str, place: str) -> Path:
+        folder = self.cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        path = Path(folder, Path(name).name)
+        with path.open("wb") as target:
+            while block := stream.read(BLOCK_BYTES):
+                self._count(len(block), place)
+                target.write(block)
+        return path
 
+    def _open(self, path: Path, place: str) -> Sheet:
+        suffix = path.suffix.lower()
+        if suffix == ".gz":
+            with gzip.open(path) as stream:
+                return self._open(self._unpacked(stream, path.stem, place), place)
+        if suffix in _PARQUET:
+            return open_parquet(path, place)
+        if suffix in CONTAINERS:
+            return self._chosen(open_container(path, place), place)
+        with path.open("rb") as file:
+            # Several programs give text the extension .xls, so that Excel opens it.
+            is_text = suffix == ".xls" and not file.read(2).startswith(_WORKBOOK_STARTS)
+        if suffix in _WORKBOOKS and not is_text:
+            return self._chosen(open_workbook(path, place, self.wanted), place)
+        return open_delimited(path, place, self.wanted)
 
-def _decoded(cells: pa.Array) -> pa.Array:
-    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-
-
-def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index is data, such as the subject; an unnamed one is not."""
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
-
-
-def _open_frame(frame: pd.DataFrame) -> Sheet:
-    limits.check_limit(len(frame), limits.MAX_TRIALS, "rows", "The frame")
-    frame = with_index_as_columns(frame)
-
-    def cells(column: pd.Series) -> pa.Array:
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            codes = column.cat.codes.to_numpy()
-            return cells(column.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
-        if column.dtype == object:
-            # Such a column may mix types, which Arrow would refuse or coerce.
-            column = column.map(cell_text, na_action="ignore").astype("str")
-        array = pa.array(column, from_pandas=True)
-        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-
-    def read(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
-        for start in range(0, len(frame), BATCH_ROWS):
-            yield [cells(frame.iloc[start : start + BATCH_ROWS, at]) for at in positions]
-
-    return Sheet("The frame", [str(name) for name in frame.columns], read, first_row=0)
-
-
-def _open_parquet(path: Path) -> Sheet:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path) as file:
-        limits.check_limit(file.metadata.num_rows, limits.MAX_TRIALS, "rows", str(path))
-        header = file.schema_arrow.names
-
-    def read(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
-        names = [header[at] for at in positions]
-        with ParquetFile(path, pre_buffer=False) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-                yield [_decoded(batch[name]) for name in names]
-
-    return Sheet(str(path), header, read, first_row=0)
-
-
-def _open_workbook(path: Path, wanted: Wanted) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    limits.check_limit(path.stat().st_size, limits.MAX_WORKBOOK_BYTES, "bytes", str(path))
-    chosen = wanted.options.sheet
-    try:
-        # Calamine warns of a coming change to merged ranges, which are not used here.
-        with (
-            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
-            CalamineWorkbook.from_path(path) as book,
-        ):
-            if chosen is not None and chosen not in book.sheet_names:
+    def _chosen(self, sheets: dict[str, Sheet], place: str) -> Sheet:
+        if (name := self.wanted.options.sheet) is not None:
+            if name not in sheets:
                 raise InputError(
-                    f"{path} has no sheet {chosen!r}. "
-                    f"Give --sheet one of {listing(book.sheet_names)}."
+                    f"{place} has no sheet {name!r}. Give --sheet one of {listing(sheets)}."
                 )
-            sheets = {
-                name: _sheet_of_rows(
-                    f"{path}, sheet {name!r}",
-                    book.get_sheet_by_name(name).to_python(skip_empty_area=False) or [[]],
-                    wanted,
-                )
-                for name in book.sheet_names
-                if chosen in (None, name)
-            }
-    except CalamineError as error:
-        raise InputError(
-            f"{path} cannot be read as a workbook: {error}. Save it again as .xlsx, with no "
-            "password, or correct its extension."
-        ) from error
-    usable = [name for name, sheet in sheets.items() if wanted.score(sheet.header)[0]]
-    if len(usable) > 1:
-        raise InputError(
-            f"{path} has trials on several sheets: {listing(usable)}. "
-            "Choose one with --sheet NAME, or join them into one."
-        )
-    return max(sheets.values(), key=lambda sheet: wanted.score(sheet.header))
-
-
-def _sheet_of_rows(place: str, rows: Sequence[Sequence[object]], wanted: Wanted) -> Sheet:
-    top = [[cell_text(cell) for cell in row] for row in rows[:HEADER_SEARCH_ROWS]]
-    at = wanted.header_row(top)
-
-    def read(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
-        for start in range(at + 1, len(rows), BATCH_ROWS):
-            batch = rows[start : start + BATCH_ROWS]
-            yield [pa.array([cell_text(row[column]) for row in batch]) for column in positions]
-
-    return Sheet(place, top[at], read, first_row=at + 2)
+            return sheets[name]
+        usable = [name for name, sheet in sheets.items() if self.wanted.score(sheet.header)[0]]
+        if len(usable) > 1:
+            raise InputError(
+                f"{place} has trials on several sheets: {listing(usable)}. "
+                "Choose one with --sheet NAME, or join them into one."
+            )
+        return max(sheets.values(), key=lambda sheet: self.wanted.score(sheet.header))

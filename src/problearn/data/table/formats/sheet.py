@@ -1,8 +1,10 @@
 """One table of cells, whatever kind of file it comes from."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from zipfile import BadZipFile
 
 import pyarrow as pa
 
@@ -21,7 +23,7 @@ def explaining_read_errors(place: str) -> Iterator[None]:
             f"{place} holds bytes that are not text in the encoding of the rest. "
             "Save it as 'CSV UTF-8'."
         ) from error
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error)[:200]
         raise InputError(
             f"{place} cannot be read: {cause}. Check the path and the file."
@@ -42,8 +44,11 @@ class Sheet:
         The number that the user knows the first row below the header by.
     notes
         What was assumed in reading it, by topic.
-    errors
-        By column, the numbers of the rows whose cells hold an error value and are read as empty.
+    errors, uncalculated
+        By column, the numbers of the rows whose cells are read as empty but hold an error value,
+        or a formula with no result.
+    hides_errors
+        The format's library does not tell such cells from empty ones.
     defused
         Labels may have an apostrophe in front, put there to keep them from running as formulas.
     subject
@@ -56,6 +61,8 @@ class Sheet:
     first_row: int
     notes: dict[str, str] = field(default_factory=dict)
     errors: dict[int, list[int]] = field(default_factory=dict)
+    uncalculated: dict[int, list[int]] = field(default_factory=dict)
+    hides_errors: bool = False
     defused: bool = False
     subject: str | None = None
 

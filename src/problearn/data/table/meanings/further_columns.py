@@ -10,7 +10,7 @@ from problearn.data.labels import Column, Labels
 from problearn.data.table.cells import NumberFormat, code_of, distinct_labels
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.header import RESPONSES, plain, position_of
-from problearn.data.table.options import TableOptions
+from problearn.data.table.options import ROLES, TableOptions
 from problearn.data.table.rows import Rows
 from problearn.errors import InputError
 
@@ -36,6 +36,20 @@ def read_again(
             if (count := count + len(batch[0])) >= most:
                 break
     return [pa.concat_arrays(chunks) for chunks in zip(*batches, strict=True)]
+
+
+def unused_columns(rows: Rows, count: int) -> dict[str, pa.Array]:
+    """The first `count` rows of the columns that every sheet has, and that divide nothing yet."""
+    used = [name for role, name in rows.names.items() if role in ROLES and role != "condition"]
+    taken = {*used, *(part for name in used for part in name.split("+"))}
+    headers = [[name.strip() for name in sheet.header] for sheet in rows.sheets]
+    free = set(headers[0]).intersection(*headers) - taken
+    names = [name for name in dict.fromkeys(headers[0]) if name and name in free]
+
+    def locate(sheet: Sheet) -> list[int]:
+        return list(map([name.strip() for name in sheet.header].index, names))
+
+    return dict(zip(names, read_again(rows.sheets, locate, count))) if names else {}
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
