@@ -32,6 +32,7 @@ from .data.public.catalog import PUBLIC_DATASETS as PUBLIC_DATASETS
 from .data.public.catalog import list_datasets as list_datasets
 from .data.public.declaration import PublicDataset as PublicDataset
 from .data.scale import Scale as Scale
+from .data.table.formats.writing import write_table as write_table
 from .data.table.options import TableOptions as TableOptions
 from .data.table.reader import read_table as read_table
 from .data.tasks import TASKS as TASKS

@@ -47,7 +47,7 @@ def outline(program: Program) -> str:
 
 def link_fingerprints(chain: Chain) -> dict[str, str]:
     """A hash of what can be read of each class of the user's, whatever the run's options."""
-    declarations = [link.declaration for link in chain.links if not link.built_in]
+    declarations = [link.unwrapped for link in chain.links if not link.built_in]
     return {
         each.name: _hashed(list(Reader(each, strict=False).describe(each, each.name)))
         for each in declarations
