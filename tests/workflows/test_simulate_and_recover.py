@@ -51,7 +51,7 @@ def test_a_tie_between_nested_models_goes_to_the_simpler():
 
 def test_noisy_recovery_its_inversion_and_its_report():
     result = problearn.recover(
-        "delta_rule,pearce_hall,hmm", "foucault", subjects=20, sessions=[2, 12]
+        "delta_rule,pearce_hall,hmm", "foucault", subjects=20, sessions=[2, 12], noise=0.12
     )
     assert result.noise.sd > 0
     for sessions, rows in problearn.confusion(result).groupby("sessions"):
@@ -121,7 +121,7 @@ def test_recovery_resumes_and_refuses_other_settings():
     options = {"models": "hmm,delta_rule", "task": "foucault", "out": "study"}
     problearn.recover(**options, subjects=3)
     problearn.recover(**options, subjects=4, progress=(progress := Recorder()))
-    assert progress.fitted == 4
+    assert progress.fitted == 2 * 2 * 2
     with pytest.raises(InputError, match="another noise"):
         problearn.recover(**options, noise=0)
     with pytest.raises(InputError, match="problearn recover"):

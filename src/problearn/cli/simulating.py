@@ -1,8 +1,6 @@
 """The commands that simulate."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,63 +9,24 @@ from typer import Argument, Option
 import problearn
 from problearn import InputError
 from problearn.cli import options
-from problearn.cli.option_groups import Group
+from problearn.cli.design_options import Design, Effect, given
 from problearn.cli.terminal import TerminalProgress, finish, say, show, write_rows
 
+_RESPONDING = "How subjects respond"
+Response = Annotated[
+    str | None,
+    options.text(
+        "NAME|FILE.py", "step gives ratings like people's, softmax choices.", heading=_RESPONDING
+    ),
+]
 Noise = Annotated[
-    float | None, options.text("SD", "The standard deviation of the noise on reports.")
+    float | None,
+    options.text("SD", "Gaussian noise on the estimates, instead.", heading=_RESPONDING),
 ]
 Autocorrelation = Annotated[
-    float | None, options.text("R", "The noise's correlation from one report to the next.")
+    float | None,
+    options.text("R", "Its correlation from one report to the next.", heading=_RESPONDING),
 ]
-
-
-def _design(
-    task: Annotated[
-        str | None,
-        options.text(
-            "NAME",
-            "foucault, gallistel, reversal, or recovery (Gallistel's, with runs of 6 to 250).",
-        ),
-    ] = None,
-    hazard: options.Hazard = None,
-    probability_range: options.ProbabilityRange = None,
-    min_run: Annotated[int | None, options.text("N", "The fewest trials between changes.")] = None,
-    max_run: Annotated[int | None, options.text("N", "The most trials between changes.")] = None,
-    min_odds_ratio: Annotated[
-        float | None, options.text("X", "The least that a change multiplies the odds by.")
-    ] = None,
-) -> Callable[..., "problearn.Design | None"]:
-    ends = (
-        options.two_numbers("--probability-range", probability_range) if probability_range else ()
-    )
-    for_task = _given(hazard=hazard, **dict(zip(("low", "high"), ends)))
-    for_design = _given(min_run=min_run, max_run=max_run, min_odds_ratio=min_odds_ratio)
-    return partial(_changed_design, task, for_task, for_design)
-
-
-def _changed_design(
-    task: str | None,
-    for_task: dict[str, Any],
-    for_design: dict[str, Any],
-    real: "problearn.Dataset | None" = None,
-) -> "problearn.Design | None":
-    """The named task with the changes. Changes alone start from the real one, or Gallistel's."""
-    if not (task or for_task or for_design):
-        return None
-    if real and not task:
-        return problearn.Design(replace(real.task, **for_task), *real.typical_size, **for_design)
-    base = problearn.Design.of(task or "gallistel")
-    if base.schedule and (for_task or for_design):
-        raise InputError(f"The {task} task has a fixed schedule. Change another task, or none.")
-    return replace(base, task=replace(base.task, **for_task), **for_design)
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-Design = Annotated[Any, Group(_design, "The task")]
 
 
 def simulate(
@@ -78,6 +37,8 @@ def simulate(
     sessions: Annotated[int | None, options.text("N", "Sessions a subject.")] = None,
     trials: Annotated[int | None, options.text("N", "Trials a session.")] = None,
     design: Design,
+    effect: Effect,
+    response: Response = None,
     noise: Noise = None,
     autocorrelation: Autocorrelation = None,
     protocol: options.Protocol = "standard",
@@ -87,23 +48,25 @@ def simulate(
     ] = None,
     overrides: options.Overrides,
 ) -> None:
-    """Write a table of a model's reports, which `run` reads.
+    """Write a table of a model's ratings or choices, which `run` reads.
 
     The task is Foucault's unless another is given. Parameters that are not given are drawn for
-    each subject. Reports are free of noise unless --noise is given.
+    each subject. Without --response or --noise, the ratings are the model's own estimates.
     """
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or give --out another name.")
-    design = design() or problearn.TASKS["foucault"]
+    design = design("foucault")
     frame = problearn.simulate(
         model,
-        replace(design, **_given(sessions=sessions, trials=trials)),
+        replace(design, **given(sessions=sessions, trials=trials)),
         subjects=subjects,
         parameters=options.assignments("--param", parameters, options.number),
         protocol=protocol,
         overrides=overrides,
         seed=seed,
-        **_given(noise=noise, autocorrelation=autocorrelation),
+        response=response,
+        **effect,
+        **given(noise=noise, autocorrelation=autocorrelation),
     )
     problearn.write_csv(frame, out) if out else write_rows([frame])
     TerminalProgress().notice(
@@ -117,12 +80,20 @@ def recover(
     models: options.Models = None,
     source: Annotated[
         Path | None,
-        options.text("RUN", "Take the models, design, ranges and noise from this run.", "--from"),
+        options.text("RUN", "Take the models, design and subjects' fits from this run.", "--from"),
     ] = None,
     dataset: Annotated[str | None, options.text("NAME", "Which of that run's datasets.")] = None,
     subjects: Annotated[
-        int, Option(metavar="N", help="How many to simulate from each model.")
-    ] = 100,
+        int | None,
+        options.text(
+            "N",
+            "How many to simulate from each model. [default: 100; 40 for --search; for --effect, "
+            "20 times the largest sample]",
+        ),
+    ] = None,
+    sample_size: Annotated[
+        str | None, options.text("N,..", "Subjects in one experiment; several to compare sizes.")
+    ] = None,
     sessions: Annotated[
         str | None, options.text("N,..", "Sessions a subject; several to compare sizes.")
     ] = None,
@@ -130,10 +101,15 @@ def recover(
         str | None, options.text("N,..", "Trials a session; several to compare sizes.")
     ] = None,
     design: Design,
+    effect: Effect,
+    response: Response = None,
     noise: Noise = None,
     autocorrelation: Autocorrelation = None,
     parameters_only: Annotated[
         bool, Option("--parameters-only", help="Fit each model to its own reports alone.")
+    ] = False,
+    search: Annotated[
+        bool, Option("--search", help="Find the sequences that best separate two models.")
     ] = False,
     protocol: Annotated[str | None, options.text("standard|published", "As for run.")] = None,
     folds: Annotated[str | None, options.text("session|sequence|K", "As for run.")] = None,
@@ -144,24 +120,31 @@ def recover(
     no_report: options.NoReport = False,
     overrides: options.Overrides,
 ) -> None:
-    """Test whether a design tells models apart and identifies their parameters.
+    """Test whether a design tells models apart, identifies parameters, or shows an effect.
 
-    Reports are noisy unless --noise 0 is given, which with the defaults is the paper's set-up.
+    Subjects hold and step a slider as people do. --noise 0, with the other defaults, is the
+    paper's set-up.
     """
+    if sum(map(bool, (effect, search, parameters_only))) > 1 or (search and sample_size):
+        raise InputError(
+            "Give only one of --effect, --search and --parameters-only, and no --sample-size with "
+            "--search."
+        )
     run = problearn.load_run(source) if source else None
     real = run.datasets.get(dataset or next(iter(run.datasets))) if run else None
+    task = design("foucault" if effect or search else "recovery", real)
+    job = problearn.separating_designs if search else problearn.recover
     with TerminalProgress() as progress:
-        result = problearn.recover(
+        result = (problearn.effect_power if effect else job)(
             models,
-            design(real),
+            task=task,
             source=run,
             dataset=dataset,
-            subjects=subjects,
             sessions=options.whole_numbers("--sessions", sessions),
             trials=options.whole_numbers("--trials", trials),
+            response=response,
             noise=noise,
             autocorrelation=autocorrelation,
-            parameters_only=parameters_only,
             protocol=protocol,
             folds=folds,
             overrides=overrides,
@@ -170,16 +153,45 @@ def recover(
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,
+            **effect,
+            **given(
+                subjects=subjects,
+                sample_sizes=options.whole_numbers("--sample-size", sample_size) or None,
+                parameters_only=parameters_only or None,
+            ),
         )
-    say(f"Simulated reports. {result.noise}")
+    (_show_power if effect else _show_designs if search else _show_recovery)(result)
+    reported = not (no_report or effect or search)
+    finish(result, problearn.write_recovery_report if reported else None)
+
+
+def _show_recovery(result: Any) -> None:
+    say(f"Simulated reports. {result.responding}")
+    if result.sample_sizes:
+        say("Shares of whole experiments in which the true model is kept, and kept alone:")
+        show(problearn.experiment_recovery(result), digits=".2f")
+        say()
     if result.compares_models:
-        summary = problearn.model_recovery(result)
-        show(summary, digits=".2f")
+        by = "likelihood" if "likelihood" in result.scored_by else "CV-MSE"
+        say(f"Shares of single subjects that their own model wins, by {by}:")
+        show(problearn.model_recovery(result), digits=".2f")
         say()
     show(problearn.parameter_recovery(result), digits=".2f")
     if result.untested:
         say(result.untested)
-    finish(result, problearn.write_recovery_report if not no_report else None)
+
+
+def _show_power(result: Any) -> None:
+    say(result.assumptions)
+    show(result.table, digits=".2f")
+
+
+def _show_designs(result: Any) -> None:
+    say("Each model's lead on its own simulated subjects, in standard deviations over subjects:")
+    show(result.table.drop(columns="options"), digits=".2f")
+    if best := result.table["options"].iloc[0]:
+        say(f"To confirm the first, repeat this with a new --seed, without --search, and with "
+            f"this task: {best}")
 
 
 def learning_rates(

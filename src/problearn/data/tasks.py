@@ -1,12 +1,14 @@
 """Experimental designs, and outcomes simulated from them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from problearn.data import limits
 from problearn.data.arranging import regular_dataset
 from problearn.data.dataset import Dataset, Task
+from problearn.data.labels import Labels
 from problearn.errors import InputError
 
 _BATCH_TRIALS = 1_000_000
@@ -30,6 +32,9 @@ class Design:
     schedule, block_trials
         A fixed probability for each block of `block_trials` trials, in place of random changes.
         A block holds exactly its share of ones, shuffled. The schedule repeats to fill a session.
+    cues
+        How many cues share a session's trials, each with a probability of its own. Every round
+        shows each cue once, in a random order. Runs and blocks count a cue's own trials.
     """
 
     task: Task
@@ -40,10 +45,16 @@ class Design:
     min_odds_ratio: float = 4.0
     schedule: tuple[float, ...] = ()
     block_trials: int = 20
+    # A design's repr is part of the names of stored studies.
+    cues: int = field(default=1, repr=False)
 
     def __post_init__(self) -> None:
-        for field in ("sessions", "trials", "min_run", "block_trials"):
-            _check_count(field, getattr(self, field), least=1)
+        for name in ("sessions", "trials", "min_run", "block_trials", "cues"):
+            _check_count(name, getattr(self, name), least=1)
+        if self.cues > self.trials:
+            raise InputError(
+                f"{self.trials} trials cannot show {self.cues} cues. Give more trials."
+            )
         limits.check_limit(self.trials, limits.MAX_SESSION_TRIALS, "trials a session", "The design")
         if self.schedule:
             self._check_schedule()
@@ -58,6 +69,36 @@ class Design:
         if task not in TASKS:
             raise InputError(f"There is no task named {task!r}. Use {', '.join(TASKS)}.")
         return TASKS[task]
+
+    @staticmethod
+    def like(dataset: Dataset, **changes: Any) -> "Design":
+        """A design with a dataset's task, median size and number of cues, but for the changes."""
+        sessions, trials = dataset.typical_size
+        cues = round(len(dataset.streams[0].sessions) / len(dataset.sessions))
+        own: dict[str, Any] = {"task": dataset.task, "sessions": sessions, "trials": trials}
+        return Design(**own | {"cues": cues} | changes)
+
+    def as_options(self) -> str:
+        """The options that give `simulate` or `recover` this design."""
+        own: dict[str, object] = {
+            "hazard": self.task.hazard,
+            "probability-range": f"{self.task.low},{self.task.high}",
+        }
+        if self.schedule:
+            own |= {
+                "schedule": ",".join(map(str, self.schedule)),
+                "block-trials": self.block_trials,
+            }
+        else:
+            own |= {"min-odds-ratio": self.min_odds_ratio, "max-run": self.max_run}
+            own |= {"min-run": self.min_run if self.min_run > 1 else None}
+        own |= {"sessions": self.sessions, "trials": self.trials}
+        own |= {"cues": self.cues if self.cues > 1 else None}
+        return " ".join(f"--{name} {value}" for name, value in own.items() if value is not None)
+
+    def record(self) -> dict[str, Any]:
+        """As a stored study holds it: with the number of cues only if there are several."""
+        return {name: value for name, value in asdict(self).items() if (name, value) != ("cues", 1)}
 
     def _check_schedule(self) -> None:
         for probability in self.schedule:
@@ -90,9 +131,9 @@ class Design:
             )
 
 
-def _check_count(field: str, value: object, *, least: int) -> None:
+def _check_count(name: str, value: object, *, least: int) -> None:
     if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{field} is {value}. Give a whole number of at least {least}.")
+        raise InputError(f"{name} is {value}. Give a whole number of at least {least}.")
 
 
 TASKS = {
@@ -136,7 +177,8 @@ def simulate_task(design: Design, subjects: int, seed: int, name: str = "simulat
 
     shape = (subjects, design.sessions, design.trials)
     outcome, probability = np.empty(shape), np.empty(shape)
-    draw = _scheduled_sessions if design.schedule else _changing_sessions
+    cue = np.empty(shape, np.int32)
+    targets: list[np.ndarray] = [outcome, probability, cue]
     batch = max(1, _BATCH_TRIALS // (design.sessions * design.trials))
     for first in range(0, subjects, batch):
         members = range(first, min(first + batch, subjects))
@@ -144,8 +186,10 @@ def simulate_task(design: Design, subjects: int, seed: int, name: str = "simulat
             np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(member,)))
             for member in members
         ]
-        for target, values in zip((outcome, probability), draw(design, streams), strict=True):
+        drawn = _interleaved(design, streams) if design.cues > 1 else _sessions(design, streams)
+        for target, values in zip(targets, drawn):
             target[first : first + batch] = values.reshape(-1, *shape[1:])
+    cues = Labels(cue.ravel(), tuple(f"cue{number + 1}" for number in range(design.cues)))
     return regular_dataset(
         name,
         outcome,
@@ -154,7 +198,25 @@ def simulate_task(design: Design, subjects: int, seed: int, name: str = "simulat
         task=design.task,
         timing="Each report is simulated after its row's outcome, so there is nothing to check.",
         simulated=True,
+        columns={"cue": cues} if design.cues > 1 else {},
     )
+
+
+def _sessions(design: Design, streams: list[np.random.Generator]) -> tuple[np.ndarray, ...]:
+    return (_scheduled_sessions if design.schedule else _changing_sessions)(design, streams)
+
+
+def _interleaved(design: Design, streams: list[np.random.Generator]) -> tuple[np.ndarray, ...]:
+    """Outcomes, probabilities and cues, from a sequence for each cue of each session."""
+    cues, rounds = design.cues, -(-design.trials // design.cues)
+    for_order = [stream.spawn(1)[0] for stream in streams]
+    cue = _uniforms(design, for_order, rounds, cues).argsort(axis=-1)
+    alone = replace(design, sessions=design.sessions * cues, trials=rounds, cues=1)
+    shown = [
+        np.take_along_axis(each.reshape(-1, cues, rounds).transpose(0, 2, 1), cue, axis=-1)
+        for each in _sessions(alone, streams)
+    ]
+    return tuple(each.reshape(len(cue), -1)[:, : design.trials] for each in (*shown, cue))
 
 
 def _uniforms(design: Design, streams: list[np.random.Generator], *shape: int) -> np.ndarray:

@@ -6,8 +6,8 @@ import pandas as pd
 
 from problearn.analysis.recovery import (
     IDENTIFIED,
-    SIZE,
     confusion,
+    experiment_recovery,
     model_recovery,
     parameter_recovery,
 )
@@ -16,9 +16,11 @@ from problearn.report.labels import listed
 from problearn.report.page import Block, Picture, Section, Table, write_page
 from problearn.text import counted
 from problearn.workflows.recover import Recovery
+from problearn.workflows.simulation.contest import SIZE
 
-_RECOVERED = 0.9
+_RECOVERED, _POWER = 0.9, 0.8
 _SHOWN_ROWS = 30
+_SCORES = {"likelihood": "held-out likelihood", "mse": "CV-MSE"}
 
 
 def write_recovery_report(recovery: Recovery) -> Path:
@@ -30,9 +32,11 @@ def write_recovery_report(recovery: Recovery) -> Path:
         f"{'typically' if recovery.source else 'each'} with "
         f"{counted(sessions, 'session')} of {counted(trials, 'trial')}"
         + (f", after {recovery.source}. " if recovery.source else ". ")
-        + str(recovery.noise)
+        + recovery.responding
     ]
     sections = []
+    if recovery.sample_sizes:
+        sections.append(_experiments(recovery, lead))
     if recovery.compares_models:
         sections.append(_models(recovery, lead))
     numbers = parameter_recovery(recovery)
@@ -54,6 +58,48 @@ def write_recovery_report(recovery: Recovery) -> Path:
     return write_page(recovery.folder, title, lead, sections)
 
 
+def _experiments(recovery: Recovery, lead: list[str]) -> Section:
+    summary, size = experiment_recovery(recovery), max(recovery.sample_sizes)
+    top = figures.largest(summary[summary["sample_size"] == size])
+    open_cases = top[top["rival_kept"] > 1 - _POWER]
+    pairs = "; ".join(open_cases["rival"] + " if the truth is " + open_cases["model"])
+    lead.append(
+        f"With {size} subjects, these are ruled out in fewer than {_POWER:.0%} of experiments: "
+        f"{pairs}."
+        if pairs
+        else f"With {size} subjects, each wrong model is ruled out in at least {_POWER:.0%} of "
+        "experiments."
+    )
+    pool = recovery.scores["subject"].nunique()
+    method = (
+        f"An experiment is a random sample of one model's {pool} subjects, judged as a run would "
+        f"judge it. The samples overlap: only {pool // size} of {size} can be independent, so "
+        "simulate more subjects for finer shares. A model that nests the true one is seldom ruled "
+        "out, however many subjects there are."
+    )
+    headings = {
+        **{name: name for name in SIZE},
+        "sample_size": "subjects",
+        "model": "true model",
+        "kept": "it is kept",
+        "alone": "it alone is kept",
+        "wrong_alone": "a wrong one alone is kept",
+        "rival": "closest rival",
+        "rival_kept": "that rival is kept",
+    }
+    tables = [
+        Table(
+            "Shares of experiments",
+            summary,
+            headings,
+            name="experiment_recovery",
+            folded=len(summary) > _SHOWN_ROWS,
+        ),
+        Table("How often each model is kept", recovery.verdicts, name="verdicts", folded=True),
+    ]
+    return Section("Whole experiments", [method, *tables])
+
+
 def _models(recovery: Recovery, lead: list[str]) -> Section:
     summary, matrix = model_recovery(recovery), figures.largest(confusion(recovery))
     top = figures.largest(summary)
@@ -68,8 +114,9 @@ def _models(recovery: Recovery, lead: list[str]) -> Section:
             "confusion",
             figures.plot_confusion(recovery),
             matrix,
-            "The share of each generating model's subjects that each model wins by CV-MSE. Rows "
-            "add up to 1. A tie goes to the model with fewer parameters.",
+            "The share of each generating model's subjects that each model wins by "
+            f"{_SCORES[recovery.scored_by[0]]}. Rows add up to 1. A tie goes to the model with "
+            "fewer parameters.",
         ),
         Picture(
             "inversion",
@@ -85,6 +132,13 @@ def _models(recovery: Recovery, lead: list[str]) -> Section:
             folded=len(summary) > _SHOWN_ROWS,
         ),
     ]
+    if len(recovery.scored_by) > 1:
+        caption = (
+            "The same subjects, won by CV-MSE. Least squares takes a report for the belief, and so "
+            "favours a learner that can imitate a slow hand."
+        )
+        figure, numbers = figures.plot_confusion(recovery, score="mse"), confusion(recovery, "mse")
+        blocks.append(Picture("confusion_mse", figure, figures.largest(numbers), caption))
     return Section("Model recovery", blocks)
 
 
@@ -111,4 +165,7 @@ def _parameters(recovery: Recovery, summary: pd.DataFrame, lead: list[str]) -> S
             folded=len(summary) > _SHOWN_ROWS,
         ),
     ]
+    if len(responses := parameter_recovery(recovery, response=True)):
+        caption = "The recovery of the response's parameters"
+        blocks.append(Table(caption, responses, name="response_correlations", folded=True))
     return Section("Parameter recovery", blocks)

@@ -1,34 +1,31 @@
 """Simulating subjects from each model, and cross-validating every model on them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from problearn.data import limits
-from problearn.data.dataset import Dataset, joined
+from problearn.compiler.program import Program
 from problearn.data.tasks import Design
-from problearn.errors import InputError
-from problearn.models.catalog import Models, resolve
+from problearn.models.catalog import Models
 from problearn.models.overrides import Overrides
 from problearn.models.parameter import Parameter
 from problearn.progress import Progress
-from problearn.runs.contestants import Contestant, Entry
-from problearn.runs.loading import as_run
+from problearn.runs import ranking
+from problearn.runs.lineup import ResponseSpec
 from problearn.runs.results import Run
 from problearn.runs.settings import Settings
-from problearn.runs.storage.cohorts import Cohort
-from problearn.runs.storage.folder import default_folder
-from problearn.runs.workspace import Workspace, workspace
-from problearn.text import defused, write_csv
-from problearn.workflows.recovery_plan import Plan
-from problearn.workflows.simulate import ReportNoise, respond
+from problearn.workflows.simulation.contest import contest
+from problearn.workflows.simulation.folder import extent_of, folder_for, study
+from problearn.workflows.simulation.plan import Plan, Sizes, listed
+from problearn.workflows.simulation.samples import check_sample_sizes, verdicts
+from problearn.workflows.simulation.subjects import ReportNoise
 
 SCORES, PARAMETERS = "recovery_scores.csv", "recovery_parameters.csv"
-_BATCH_TRIALS = 100_000
+_USUAL_SAMPLE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +35,40 @@ class Recovery:
     Attributes
     ----------
     scores
-        ``sessions, trials, generating, subject, model, cv_mse``; NaN where a fold failed.
+        ``sessions, trials, generating, subject, model``, and then ``cv_mse`` for ratings and
+        ``cv_loss`` for subjects with a response; NaN where a fold failed.
     parameters
-        ``sessions, trials, model, subject, parameter, generating, recovered``: each model fitted
-        to all of its own reports.
+        ``sessions, trials, model, subject, parameter, generating, recovered``: each learner and its
+        stages, fitted to all of its own subjects' trials by the first of `scored_by`.
+    response_parameters
+        The same for the parameters of the response.
     models
-        Each model's parameters.
+        Each model's parameters, with those of its response.
+    noise
+        The Gaussian noise on the reports; None if the subjects have a response.
     source
-        The dataset whose design, ranges and noise were taken, if any.
+        The dataset that the design and the subjects take after, if any.
+    responding
+        A sentence on how the subjects respond.
+    sample_sizes
+        The numbers of subjects in the experiments of `verdicts`.
     """
 
     folder: Path
     scores: pd.DataFrame
     parameters: pd.DataFrame
     models: Mapping[str, Mapping[str, Parameter]]
-    noise: ReportNoise
+    noise: ReportNoise | None
     settings: Settings
     source: str | None
+    response_parameters: pd.DataFrame
+    responding: str
+    sample_sizes: tuple[int, ...]
+
+    @property
+    def scored_by(self) -> tuple[str, ...]:
+        """Which of "likelihood" and "mse" the study has, in that order."""
+        return tuple(name for name, each in ranking.SCORES.items() if each.column in self.scores)
 
     @property
     def compares_models(self) -> bool:
@@ -68,6 +82,15 @@ class Recovery:
         names = ", ".join(f"{name} of {model}" for model, name in values.index[values < 2])
         return names and f"Not tested, as every simulated subject had the same value: {names}."
 
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """What a run would say of experiments drawn from one model's subjects.
+
+        ``sessions, trials, sample_size, generating, model``; the share of the experiments in which
+        that model is ``kept``, which is to say not ruled out; and in which it is kept ``alone``.
+        """
+        return verdicts(self.scores, self.scored_by[0], self.sample_sizes, self.settings.seed)
+
 
 def recover(
     models: Models | None = None,
@@ -76,8 +99,10 @@ def recover(
     source: Run | str | Path | None = None,
     dataset: str | None = None,
     subjects: int = 100,
-    sessions: int | Sequence[int] = (),
-    trials: int | Sequence[int] = (),
+    sessions: Sizes = (),
+    trials: Sizes = (),
+    sample_sizes: Sizes = (),
+    response: ResponseSpec | None = None,
     noise: float | None = None,
     autocorrelation: float | None = None,
     parameters_only: bool = False,
@@ -92,6 +117,8 @@ def recover(
 ) -> Recovery:
     """Find out whether a design can tell models apart and identify their parameters.
 
+    Subjects respond through a response model, and are scored as `run` scores them.
+
     Parameters
     ----------
     models
@@ -99,16 +126,22 @@ def recover(
     task
         A task's name or a `Design`. By default "recovery", or the real trials of `source`.
     source, dataset
-        A finished run, and which of its datasets, to take the design, the parameter ranges, the
-        noise, the protocol and the folds from.
+        A finished run, and which of its datasets, to take the design, each subject's fitted
+        parameters, the protocol and the folds from.
     subjects
         How many to simulate from each model.
     sessions, trials
         Other sizes for the design. Every combination is tried.
+    sample_sizes
+        The numbers of subjects in an experiment. By default 20, or as many as `source` has, but
+        at most half of `subjects`.
+    response
+        By default "step". "softmax" gives choices.
     noise, autocorrelation
-        The reports' noise, in place of the default or the source's. 0 is noise-free.
+        In place of a response, Gaussian noise on the estimates, which are then scored by least
+        squares alone. 0 is noise-free.
     parameters_only
-        Fit each model to its own reports alone.
+        Fit each model to its own subjects alone.
 
     The other options are those of `run`.
 
@@ -119,157 +152,62 @@ def recover(
     20
     """
     progress = progress or Progress()
-    if source is None:
-        earlier = Settings(protocol or "standard")
-        plan = Plan.declared(resolve(models or "paper", earlier.protocol, overrides), task)
-    else:
-        run = as_run(source)
-        earlier, plan = run.settings, Plan.from_run(run, dataset, models, task)
-        if protocol not in (None, earlier.protocol) or overrides not in (None, Overrides()):
-            raise InputError(
-                "--from takes the models as they were fitted. "
-                "Leave out --protocol, --fix, --bounds and --set."
-            )
-    if dataset and source is None:
-        raise InputError("--dataset names a dataset of an earlier run. Give that run with --from.")
-    if subjects < 1:
-        raise InputError(f"--subjects is {subjects}. Give 1 or more.")
-    settings = Settings.checked(earlier.protocol, seed, "default", folds or earlier.folds, "none")
-    given = {"sd": noise, "autocorrelation": autocorrelation}
-    plan = replace(
-        plan, noise=replace(plan.noise, **{k: v for k, v in given.items() if v is not None})
-    )
-    designs = plan.designs(np.ravel(sessions).tolist(), np.ravel(trials).tolist())
-
-    options = plan.identity() | asdict(settings) | asdict(overrides or Overrides())
-    names = [program.name for program in plan.programs]
-    words = ["recovery", f"{len(names)}_models"]
-    identity = [options, names, subjects, designs, parameters_only]
-    folder = Path(out or default_folder(words, identity)).expanduser().resolve()
-    probe = plan.trials(designs[-1], 1, seed)[0]
-    most_trials = len(probe.outcome) * subjects * (1 if parameters_only else len(names))
-    limits.check_limit(most_trials, limits.MAX_TRIALS, "trials at one size", "The recovery study")
-    ready = [Contestant.admit(program, probe, progress) for program in plan.programs]
-
-    with workspace(
-        folder,
-        (SCORES, PARAMETERS),
-        {"kind": "recover", "options": options},
-        settings,
-        jobs,
-        scheduler,
+    plan = Plan.of(
+        models,
+        task,
         progress,
+        source=source,
+        dataset=dataset,
+        sessions=sessions,
+        trials=trials,
+        response=response,
+        noise=noise,
+        autocorrelation=autocorrelation,
+        protocol=protocol,
+        folds=folds,
+        overrides=overrides,
+        seed=seed,
+    )
+    names = list(plan.programs)
+    plan.check_size(subjects, 1 if parameters_only else len(names))
+    check_sample_sizes(listed(sample_sizes), ranking.FEWEST_TO_RULE_OUT, subjects)
+    usual = min(len(plan.real.subjects) if plan.real else _USUAL_SAMPLE, subjects // 2)
+    sizes = listed(sample_sizes) or [usual] * (usual >= ranking.FEWEST_TO_RULE_OUT)
+
+    folder = folder_for(out, "recovery", plan, [subjects, plan.designs, parameters_only])
+    compared = not parameters_only and len(names) > 1
+    extent = {**extent_of(plan, subjects), "comparisons of models": int(compared)}
+    with study(
+        folder, (SCORES, PARAMETERS), {"kind": "recover"}, extent, plan, jobs, scheduler, progress
     ) as opened:
-        _refuse_to_shrink(folder, names, subjects, designs, parameters_only)
         tables = [
-            _contest(opened, plan, rivals, *plan.trials(design, subjects, seed))
-            for design in designs
-            for rivals in ([[each] for each in ready] if parameters_only else [ready])
+            contest(opened.workspace, plan, rivals, design, subjects)
+            for design in plan.designs
+            for rivals in ([names] if compared else [[name] for name in names])
         ]
         scores, parameters = (pd.concat(parts, ignore_index=True) for parts in zip(*tables))
-        write_csv(scores, folder / SCORES)
-        write_csv(parameters, folder / PARAMETERS)
-    described = {program.name: program.parameters for program in plan.programs}
+        learning, responding = _split(parameters, plan.programs)
+        opened.write({SCORES: scores, PARAMETERS: learning})
     return Recovery(
         folder,
         scores,
-        parameters,
-        described,
+        learning,
+        {name: program.parameters for name, program in plan.programs.items()},
         plan.noise,
-        settings,
+        plan.settings,
         plan.real.name if plan.real else None,
+        responding,
+        plan.described(),
+        tuple(sizes if compared else ()),
     )
 
 
-def _refuse_to_shrink(
-    folder: Path, names: list[str], subjects: int, designs: list[Design | None], alone: bool
-) -> None:
-    """The tables are rewritten whole, so a study may only grow."""
-    if not (folder / SCORES).exists():
-        return
-    old = pd.read_csv(folder / SCORES, dtype={"generating": str, "model": str}, na_filter=False)
-    sizes = {(each.sessions, each.trials) for each in designs if each}
-    if (
-        {*old["model"]} - {*map(defused, names)}
-        or old["subject"].nunique() > subjects
-        or (sizes and {*zip(old["sessions"], old["trials"])} - sizes)
-        or (alone and (old["generating"] != old["model"]).any())
-    ):
-        raise InputError(
-            f"The study in {folder} has models, subjects or sizes that this one lacks. Include "
-            "them to extend it, or use another --out folder."
-        )
-
-
-@dataclass(frozen=True)
-class _Simulated:
-    """A cohort, with the model and the parameters behind each of its subjects."""
-
-    cohort: Cohort
-    generating: Sequence[tuple[str, np.ndarray]]
-
-
-def _simulated(
-    plan: Plan,
-    generators: Sequence[Contestant],
-    trials: Dataset,
-    reported: np.ndarray,
-    settings: Settings,
-) -> Iterator[_Simulated]:
-    """All generators answer the same outcomes, so a whole-session model runs once for all."""
-    for subjects, rows in trials.batches(max(1, _BATCH_TRIALS // len(generators))):
-        batch, parts, generating = trials.select(subjects), [], []
-        for program in (each.program for each in generators):
-            seed, ranges = (settings.seed, *program.name.encode()), plan.ranges.get(program.name)
-            answered, values = respond(program, batch, plan.noise, seed, ranges, reported[rows])
-            parts.append(answered)
-            generating += [(program.name, column) for column in values.T]
-        yield _Simulated(Cohort(joined(parts), settings.folds), generating)
-
-
-def _contest(
-    opened: Workspace,
-    plan: Plan,
-    rivals: Sequence[Contestant],
-    trials: Dataset,
-    reported: np.ndarray,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each of the rivals, fitted to the reports of each."""
+def _split(parameters: pd.DataFrame, programs: Mapping[str, Program]) -> list[pd.DataFrame]:
+    """The rows of the learners and their stages, and those of the responses."""
     pairs = [
-        (simulated, Entry.of(rival, simulated.cohort, opened.settings))
-        for simulated in _simulated(plan, rivals, trials, reported, opened.settings)
-        for rival in rivals
+        (model, name)
+        for model, program in programs.items()
+        for name in list(program.parameters)[program.belief_parameters :]
     ]
-    size, scores, parameters = trials.typical_size, [], []
-    opened.fit([entry for _, entry in pairs])
-    for simulated, entry in pairs:
-        program, subjects = entry.program, simulated.cohort.dataset.subjects
-        for subject, (generator, truth), fit in zip(
-            subjects, simulated.generating, opened.fits(entry)
-        ):
-            scores.append((*size, generator, subject, program.name, fit.cv_loss))
-            if generator == program.name:
-                parameters += [
-                    (*size, generator, subject, name, *values)
-                    for (name, each), *values in zip(
-                        program.parameters.items(), truth, fit.parameters[0]
-                    )
-                    if each.free
-                ]
-    return (
-        pd.DataFrame(
-            scores, columns=["sessions", "trials", "generating", "subject", "model", "cv_mse"]
-        ),
-        pd.DataFrame(
-            parameters,
-            columns=[
-                "sessions",
-                "trials",
-                "model",
-                "subject",
-                "parameter",
-                "generating",
-                "recovered",
-            ],
-        ),
-    )
+    responding = pd.MultiIndex.from_frame(parameters[["model", "parameter"]]).isin(pairs)
+    return [parameters[rows].reset_index(drop=True) for rows in (~responding, responding)]

@@ -1,45 +1,31 @@
-"""Reports that a model would give."""
+"""Ratings and choices that a model would give."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
-from problearn.data.dataset import Dataset, joined, offsets_of
-from problearn.data.report_noise import add_report_noise
+from problearn.compiler.responding import responding
+from problearn.data.dataset import Dataset, Task, joined
 from problearn.data.tasks import TASKS, Design, simulate_task
 from problearn.errors import InputError
-from problearn.models.catalog import ModelSpec, resolve_one
+from problearn.models.catalog import ModelSpec, as_named, find_response, resolve_one
 from problearn.models.overrides import Overrides
-from problearn.models.parameter import Parameter
 from problearn.runs.fitted_programs import fitted_programs
+from problearn.runs.lineup import ResponseSpec
 from problearn.runs.results import Run
-
-Ranges = Mapping[str, tuple[float, float]]
-_REDRAWS = 20
-_EXAMPLE_MODELS = ("hmm", "vkf", "mixture", "reduced_bayes", "pid", "delta_rule")
-
-
-@dataclass(frozen=True)
-class ReportNoise:
-    """Gaussian noise on the reports, correlated from one report to the next within a session.
-
-    The defaults are near the held-out residuals of the best models in the two long tasks.
-    """
-
-    sd: float = 0.12
-    autocorrelation: float = 0.9
-
-    def __str__(self) -> str:
-        if not self.sd:
-            return "They are free of noise, which flatters every model."
-        return (
-            f"Their noise has a standard deviation of {self.sd:.3g} and an autocorrelation of "
-            f"{self.autocorrelation:.2f}."
-        )
+from problearn.workflows.simulation.manipulation import Manipulation
+from problearn.workflows.simulation.subjects import (
+    ReportNoise,
+    noise_with_a_response,
+    quantiles,
+    respond,
+    subject_streams,
+    unanswered,
+)
 
 
 def simulate(
@@ -48,13 +34,17 @@ def simulate(
     *,
     subjects: int = 20,
     parameters: Mapping[str, float] | None = None,
+    response: ResponseSpec | None = None,
     noise: float = 0.0,
     autocorrelation: float = ReportNoise.autocorrelation,
+    effect: Mapping[str, float] | None = None,
+    between: bool = False,
+    effect_sd: float = 0.0,
     protocol: str = "standard",
     overrides: Overrides | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A table that `run` reads, of a model's reports on a task.
+    """A table that `run` reads, of a model's ratings or choices on a task.
 
     Parameters
     ----------
@@ -62,8 +52,18 @@ def simulate(
         "foucault", "gallistel", "recovery", "reversal", or a `Design`.
     parameters
         Values for every subject. The rest are drawn for each from their plausible ranges.
+    response
+        A name, a file or a class: "step" for ratings that hold and step as people's do, or
+        "softmax" for choices. Without one, the ratings are the model's estimates.
     noise, autocorrelation
-        The standard deviation of Gaussian noise on the reports, and its lag-1 autocorrelation.
+        The standard deviation of Gaussian noise on those estimates, and its lag-1 autocorrelation.
+    effect
+        Factors by which parameters are multiplied in the condition "changed", which alternates
+        with "baseline" from session to session.
+    between
+        Make those two groups of subjects, in place of conditions.
+    effect_sd
+        How much the effect varies over subjects: the standard deviation of the factor's logarithm.
 
     Returns
     -------
@@ -76,18 +76,38 @@ def simulate(
     (400, 8)
     """
     design, overrides = Design.of(task), overrides or Overrides()
-    chain = resolve_one(
-        model,
-        protocol,
-        replace(overrides, fix={**overrides.fix, **dict(() if parameters is None else parameters)}),
-    )
+    fixed = {**overrides.fix, **dict(() if parameters is None else parameters)}
+    program = _program(model, response, design.task, protocol, replace(overrides, fix=fixed))
     trials = simulate_task(design, subjects, seed)
-    dataset, values = respond(
-        prepare(chain, design.task), trials, ReportNoise(noise, autocorrelation), (seed,)
-    )
+    if program.response:
+        if noise:
+            raise noise_with_a_response()
+        trials = unanswered(trials, program.response.kind)
+    if manipulation := Manipulation.of(effect, between, effect_sd, seed):
+        trials = manipulation.labelled(trials)
+    added = None if program.response else ReportNoise(noise, autocorrelation)
+    dataset, values = respond(program, trials, added, (seed,), manipulation=manipulation)
     subject = dataset.subject_of_trial()
-    generating = {f"generating_{name}": row[subject] for name, row in zip(chain.parameters, values)}
+    if manipulation:
+        rows = values[manipulation.level_of_trial(dataset), :, subject].T
+    else:
+        rows = values[:, subject]
+    generating = {f"generating_{name}": row for name, row in zip(program.parameters, rows)}
     return dataset.to_frame().assign(**generating)
+
+
+def _program(
+    model: ModelSpec,
+    response: ResponseSpec | None,
+    task: Task,
+    protocol: str = "standard",
+    overrides: Overrides | None = None,
+) -> Program:
+    resolve_one(model, protocol)  # Refuses a file or a list of several.
+    (chain,) = as_named(model, protocol)
+    chain = chain if response is None else chain.responding(find_response(response))
+    (chain,) = (overrides or Overrides()).apply([chain])
+    return responding(prepare(chain.without_response(), task), chain)
 
 
 def simulated_responses(run: Run, dataset: str, model: str, seed: int = 0) -> np.ndarray:
@@ -106,90 +126,20 @@ def simulated_responses(run: Run, dataset: str, model: str, seed: int = 0) -> np
     responses = np.full(len(real.outcome), np.nan)
     if fitted.any():
         trials = real.select(np.flatnonzero(fitted))
-        streams = _streams(trials, (seed,))
-        uniforms = _uniforms(trials, streams, ~np.isnan(trials.responses))
+        streams = subject_streams(trials, (seed,))
+        uniforms = quantiles(trials, streams, ~np.isnan(trials.responses))
         drawn = found[0].program.responses(trials, values[fitted].T.copy(), uniforms)
         responses[fitted[real.subject_of_trial()]] = drawn
     return responses
 
 
-def _streams(trials: Dataset, seed: tuple[int, ...]) -> list[np.random.Generator]:
-    return [np.random.default_rng([*seed, *label.encode()]) for label in trials.subjects]
-
-
-def _uniforms(
-    trials: Dataset, streams: list[np.random.Generator], reported: np.ndarray
-) -> np.ndarray:
-    counts = np.diff(trials.subject_trial_offsets)
-    uniforms = np.concatenate([stream.random(count) for stream, count in zip(streams, counts)])
-    return np.where(reported, uniforms, np.nan)
-
-
-def respond(
-    program: Program,
-    trials: Dataset,
-    noise: ReportNoise,
-    seed: tuple[int, ...],
-    ranges: Ranges | None = None,
-    reported: np.ndarray | None = None,
-) -> tuple[Dataset, np.ndarray]:
-    """The trials with a model's reports, and the parameters drawn: (parameters, subjects).
-
-    A subject's draws depend on the seed and the subject's label alone. Parameters that give an
-    invalid trajectory are drawn again. `reported` marks the trials that get a report.
-    """
-    streams = _streams(trials, seed)
-    values = np.empty((len(program.parameters), len(streams)))
-    offsets, invalid = trials.subject_trial_offsets, np.ones(len(streams), bool)
-    for _ in range(_REDRAWS):
-        for subject in np.flatnonzero(invalid).tolist():
-            values[:, subject] = [
-                _draw(each, (ranges or {}).get(name), streams[subject])
-                for name, each in program.parameters.items()
-            ]
-        estimates = program.over(trials, values)[0]
-        invalid = ~np.logical_and.reduceat(abs(estimates - 0.5) <= 0.5 + 1e-9, offsets[:-1])
-        if not invalid.any():
-            break
-    else:
-        tried = dict(zip(program.parameters, values[:, invalid.argmax()].tolist()))
-        raise InputError(
-            f"{program.name} gives an invalid trajectory, or estimates outside 0 to 1, at {tried} "
-            "and at every other draw. Correct the model, or give --param or --bounds."
-        )
-
-    reported = np.ones(len(estimates), bool) if reported is None else reported
-    counts = np.add.reduceat(reported, trials.session_offsets[:-1], dtype=np.int64)
-    estimates[~reported] = np.nan
-    for subject, stream in enumerate(streams):
-        own = slice(*offsets[subject : subject + 2])
-        sessions = offsets_of(counts[slice(*trials.subject_offsets[subject : subject + 2])])
-        estimates[own][reported[own]] = add_report_noise(
-            estimates[own][reported[own]], sessions, noise.sd, noise.autocorrelation, stream
-        )
-    return replace(trials, estimate=estimates, simulated=True), values
-
-
-def _draw(
-    parameter: Parameter, given: tuple[float, float] | None, stream: np.random.Generator
-) -> float:
-    """Uniform on the given or plausible range within the bounds; else on the search scale."""
-    share, (low, high) = stream.random(), given or parameter.plausible or (np.inf, -np.inf)
-    low, high = max(low, parameter.low), min(high, parameter.high)
-    return low + share * (high - low) if low <= high else float(parameter.from_unit(share))
-
-
 def example_cohort() -> Dataset:
-    """The dataset named ``simulated``: four subjects from each of six models, with noise."""
-    design, each = TASKS["foucault"], 4
-    trials = simulate_task(design, each * len(_EXAMPLE_MODELS), seed=0)
-    cohorts = []
-    for index, model in enumerate(_EXAMPLE_MODELS):
-        members = trials.select(np.arange(index * each, (index + 1) * each))
-        program = prepare(resolve_one(model), design.task)
-        cohorts.append(respond(program, members, ReportNoise(0.06, 0.6), (0,))[0])
+    """The dataset named ``simulated``, on which a reader can check the verdict."""
+    design = TASKS["foucault"]
+    trials = unanswered(simulate_task(design, 24, seed=0), "rating")
+    cohort, _ = respond(_program("hmm", "step", design.task), trials, None, (0,))
     note = (
-        f"These are simulated reports, not people's. Subjects come in sets of {each}, from "
-        f"{', '.join(_EXAMPLE_MODELS)} in turn, with autocorrelated noise."
+        "These are simulated reports, not people's. Every subject learns by hmm, and moves the "
+        "slider late and seldom, as people do."
     )
-    return replace(joined(cohorts), notes=(note,))
+    return replace(cohort, notes=(note,))

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from problearn.analysis.recovery import SIZE, confusion, model_recovery, parameter_recovery
+from problearn.analysis.recovery import confusion, model_recovery, parameter_recovery
 from problearn.report.figures.style import (
     GREY,
     INK,
@@ -17,9 +17,11 @@ from problearn.report.figures.style import (
 )
 from problearn.report.labels import literal
 from problearn.workflows.recover import Recovery
+from problearn.workflows.simulation.contest import SIZE
 
 _CELL, _COLUMNS, _PANEL = 0.3, 4, 1.75
 _MOST_POINTS = 1000
+_SCORES = {"likelihood": "likelihood", "mse": "CV-MSE"}
 _TITLES = {"share": "Chance of each winner", "inverse": "Chance of each true model"}
 
 
@@ -29,15 +31,19 @@ def largest(table: pd.DataFrame) -> pd.DataFrame:
 
 
 @house_style()
-def plot_confusion(recovery: Recovery, column: str = "share") -> Figure:
+def plot_confusion(recovery: Recovery, column: str = "share", score: str | None = None) -> Figure:
     """The confusion matrix, or with ``column="inverse"`` its inversion."""
     names = list(recovery.models)
-    matrix = largest(confusion(recovery)).pivot(index="generating", columns="winner", values=column)
-    matrix = matrix.loc[names, names].to_numpy()
+    table, by = largest(confusion(recovery, score)), _SCORES[score or recovery.scored_by[0]]
+    matrix = (
+        table.pivot(index="generating", columns="winner", values=column)
+        .loc[names, names]
+        .to_numpy()
+    )
     labels = [f"{literal(name)}  {number}" for number, name in enumerate(names, 1)]
     left, side = text_width(labels) + 0.45, max(_CELL * len(names), 1.5)
     canvas = Canvas.create(
-        f"{_TITLES[column]} (simulated)", side + 0.6, width=max(WIDTH, left + side + 0.2)
+        f"{_TITLES[column]}, by {by} (simulated)", side + 0.6, width=max(WIDTH, left + side + 0.2)
     )
     axes = canvas.axes(left, 0.05, side, side)
     cells = [index - 0.5 for index in range(len(names) + 1)]
