@@ -190,8 +190,10 @@ def _show_designs(result: Any) -> None:
     say("Each model's lead on its own simulated subjects, in standard deviations over subjects:")
     show(result.table.drop(columns="options"), digits=".2f")
     if best := result.table["options"].iloc[0]:
-        say(f"To confirm the first, repeat this with a new --seed, without --search, and with "
-            f"this task: {best}")
+        say(
+            f"To confirm the first, repeat this with a new --seed, without --search, and with "
+            f"this task: {best}"
+        )
 
 
 def learning_rates(

@@ -9,7 +9,7 @@ import pandas as pd
 from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
 from problearn.compiler.responding import responding
-from problearn.data.dataset import Dataset, Task, joined
+from problearn.data.dataset import Dataset, Task
 from problearn.data.tasks import TASKS, Design, simulate_task
 from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, as_named, find_response, resolve_one

@@ -124,7 +124,9 @@ def test_options_that_cannot_work_are_refused(options, words):
 
 
 def test_responses_drawn_from_fits_move_as_each_subject_did():
-    frame = problearn.simulate("delta_rule", replace(SHORT, trials=200), subjects=6, response="step")
+    frame = problearn.simulate(
+        "delta_rule", replace(SHORT, trials=200), subjects=6, response="step"
+    )
     frame.loc[::7, "estimate"] = np.nan
     fitted = run(frame, "delta_rule", score="likelihood")
     drawn = simulated_responses(fitted, "data", "delta_rule", 1)

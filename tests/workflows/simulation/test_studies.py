@@ -153,7 +153,9 @@ def test_the_search_finds_the_only_sequences_on_which_two_models_differ():
     "design",
     [
         replace(SHORT, cues=2),
-        problearn.Design(problearn.Task(0.1, 0.1, 0.9), 2, 30, schedule=(0.9, 0.1), block_trials=10),
+        problearn.Design(
+            problearn.Task(0.1, 0.1, 0.9), 2, 30, schedule=(0.9, 0.1), block_trials=10
+        ),
     ],
 )
 def test_a_designs_options_give_the_command_that_design(design):

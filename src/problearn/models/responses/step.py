@@ -7,14 +7,14 @@ from problearn.models.responses._rating import Rating
 class Step(Rating):
     """Holds the slider still or moves it toward the belief, the more often the further away."""
 
-    readiness = Parameter(-10, 10, meaning="log odds of a move at no gap", plausible=(-2.5, 0.5))
+    readiness = Parameter(-10, 10, meaning="log odds of a move at no gap", plausible=(-2, 1))
     gap_weight = Parameter(
-        0, 80, focus=(0, 5), meaning="rise in those log odds with the gap", plausible=(2, 12)
+        0, 80, focus=(0, 5), meaning="rise in those log odds with the gap", plausible=(2, 10)
     )
-    momentum = Parameter(-6, 8, meaning="rise in them just after a move", plausible=(0, 1.5))
-    reach = Parameter(0, 1.5, meaning="share of the gap that a move closes", plausible=(0.2, 0.8))
+    momentum = Parameter(-6, 8, meaning="rise in them just after a move", plausible=(0.5, 2.5))
+    reach = Parameter(0, 1.5, meaning="share of the gap that a move closes", plausible=(0.15, 0.6))
     following = Parameter(
-        -1, 1.5, meaning="share of the belief's last change added", plausible=(0, 0.5)
+        -1, 1.5, meaning="share of the aim's last change added", plausible=(0, 0.4)
     )
     spread = Parameter(
         9e-4, 1, log=True, meaning="scale of a move's error", plausible=(0.015, 0.05)
@@ -22,9 +22,16 @@ class Step(Rating):
     spread_growth = Parameter(
         0, 1, focus=(0, 0.1), meaning="rise in that scale with the gap", plausible=(0.02, 0.2)
     )
+    # A lag and a learning rate can swap places. The lower bound leaves the slower to the learner.
+    quickness = Parameter(
+        0.25, 1, meaning="share of the way that the aim follows the belief", plausible=(0.8, 1)
+    )
 
     def start(self) -> None:
         self.rating, self.last_aim, self.moved = 0.5, 0.5, 1.0
+
+    def aim(self, belief: float) -> float:
+        return self.last_aim + self.quickness * (Rating.aim(self, belief) - self.last_aim)
 
     def distribution(self, belief: float) -> Distribution:
         aim = self.aim(belief)
