@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-ALPHA = 0.05
+from problearn.runs.effects.trimmed import ALPHA as ALPHA
+from problearn.runs.effects.trimmed import holm as holm
 
 
 def _critical_t(count: pd.Series) -> pd.Series:
@@ -34,16 +35,6 @@ def over_subjects(values: pd.DataFrame) -> pd.DataFrame:
             "p": 2 * special.stdtr(count - 1.0, -t.abs()),
         }
     )
-
-
-def holm(p_values: np.ndarray | pd.Series) -> np.ndarray:
-    """Holm's step-down correction. A NaN is a test that was not made, and does not count."""
-    p = np.asarray(p_values, dtype=float)
-    made = np.count_nonzero(~np.isnan(p))
-    order = np.argsort(p)[:made]
-    corrected = np.full_like(p, np.nan)
-    corrected[order] = np.maximum.accumulate(p[order] * np.arange(made, 0, -1))
-    return np.minimum(corrected, 1)
 
 
 def mean_intervals(values: pd.DataFrame, *, positive: bool = False) -> pd.DataFrame:

@@ -58,9 +58,14 @@ _BUILT_IN = {
     "bocpd": ("#44aa99", "h"),
     "leaky_beta": ("#117733", "d"),
     "hmm_prior": ("#6699cc", "*"),
+    "adaptive_hmm": ("#004488", "H"),
+    "behrens": ("#0099bb", "^"),
+    "reversal_hmm": ("#775599", "s"),
+    "kalman": ("#557722", "v"),
+    "dual_rate": ("#aa6644", "D"),
     "constant": ("#888888", "8"),
 }
-_SPARE_COLOURS = ("#ee3377", "#004488", "#997700", "#33bbee", "#663333", "#ee7733", "#225555")
+_SPARE_COLOURS = ("#ee3377", "#cc3311", "#997700", "#33bbee", "#663333", "#ee7733", "#225555")
 GROUP_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
 _SPARE_MARKERS = ("s", "^", "D", "o", "v", "P")
 _COMMON_STAGES = ("", "llo+lag", "lag", "llo")
