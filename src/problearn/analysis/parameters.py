@@ -1,12 +1,10 @@
 """Fitted parameters: where they lie, and how well the data pin them down."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from problearn.analysis.inputs import Unavailable, fits_of
-from problearn.models.parameter import Parameter
+from problearn.fitting.subject_fit import HALVES
 from problearn.runs.results import Run
 from problearn.workflows.check_model import rank_correlation
 
@@ -17,20 +15,10 @@ KEYS = ["model", "parameter", "condition"]
 _MIN_SUBJECTS = 4
 
 
-def _free_parameters(
-    run: Run, dataset: str, score: str, values: pd.DataFrame
-) -> Iterator[tuple[tuple[str, str, str], Parameter, pd.DataFrame]]:
-    """Each free parameter's `KEYS`, best model first, with its rows of `values` that are known."""
-    models = fits_of(run, dataset, score).models
+def _known(values: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    """One dataset's rows that have values, with all of the `KEYS`."""
     values = values[(values["dataset"] == dataset) & values["value"].notna()]
-    if "condition" not in values:
-        values = values.assign(condition="")
-    for model in run.board(dataset, score)["model"]:
-        own = values[values["model"] == model]
-        for name, parameter in models[model].parameters.items():
-            if parameter.free:
-                for condition, rows in own[own["parameter"] == name].groupby("condition"):
-                    yield (model, name, condition), parameter, rows
+    return values if "condition" in values else values.assign(condition="")
 
 
 def fitted_parameters(
@@ -50,27 +38,41 @@ def fitted_parameters(
         0 at the lower bound to 1 at the upper; ``bound``, which is "lower", "upper" or ""; and
         ``part``, which is "learner" or "response".
     """
-    fits, tables = fits_of(run, dataset, score), []
+    fits = fits_of(run, dataset, score)
     if unpooled and score != "likelihood":
         raise Unavailable('Unpooled fits are kept only for score="likelihood".')
     values = run.unpooled_likelihood_parameters if unpooled else fits.parameters
-    whole = values[values["fold"] == 0]
-    for (model, name, _), parameter, rows in _free_parameters(run, dataset, score, whole):
-        position = parameter.to_unit(rows["value"].to_numpy())
-        bound = np.select([position <= AT_BOUND, position >= 1 - AT_BOUND], ["lower", "upper"], "")
-        part = "response" if name in fits.models[model].response_parameters else "learner"
-        rows = rows[[*KEYS, "subject", "value"]]
-        tables.append(rows.assign(position=position, bound=bound, part=part))
-    if not tables:
+    whole = _known(values[values["fold"] == 0], dataset)
+    places = whole.groupby(["model", "parameter"]).indices
+    free = [
+        (places[model, name], parameter, name in fits.models[model].response_parameters)
+        for model in run.board(dataset, score)["model"]
+        for name, parameter in fits.models[model].parameters.items()
+        if parameter.free and (model, name) in places
+    ]
+    if not free:
         raise Unavailable("No model has a fitted parameter.")
-    return pd.concat(tables, ignore_index=True)
+    value = whole["value"].to_numpy()
+    position = np.concatenate([parameter.to_unit(value[rows]) for rows, parameter, _ in free])
+    of_response = np.concatenate([np.full(len(rows), response) for rows, _, response in free])
+    table = whole[[*KEYS, "subject", "value"]].iloc[np.concatenate([each[0] for each in free])]
+    return table.reset_index(drop=True).assign(
+        position=position,
+        bound=np.select([position <= AT_BOUND, position >= 1 - AT_BOUND], ["lower", "upper"], ""),
+        part=np.where(of_response, "response", "learner"),
+    )
 
 
-def _split_half(rows: pd.DataFrame) -> float:
-    halves = rows.pivot(index="subject", columns="half", values="value").dropna()
-    if halves.shape[1] < 2 or len(halves) < _MIN_SUBJECTS:
-        return np.nan
-    return rank_correlation(*halves.to_numpy().T)
+def _split_half(halves: pd.DataFrame) -> pd.Series:
+    """Each fitted quantity's rank correlation between the two halves."""
+    pairs = halves.pivot(index=[*KEYS, "subject"], columns="half", values="value")
+    pairs = pairs.reindex(columns=HALVES).dropna()
+    correlations = {
+        key: rank_correlation(*rows.to_numpy().T)
+        for key, rows in pairs.groupby(KEYS)
+        if len(rows) >= _MIN_SUBJECTS
+    }
+    return pd.Series(correlations, dtype=float)
 
 
 def parameter_summary(run: Run, dataset: str, score: str = "mse") -> pd.DataFrame:
@@ -97,14 +99,10 @@ def parameter_summary(run: Run, dataset: str, score: str = "mse") -> pd.DataFram
             "q3": values.quantile(0.75),
         }
     ).join(grouped[["at_lower", "at_upper"]].sum())
-    spread = {
-        key: rows[rows["fold"] > 0].groupby("subject")["value"].std().median()
-        for key, _, rows in _free_parameters(run, dataset, score, stored.parameters)
-    }
-    agreement = {
-        key: _split_half(rows)
-        for key, _, rows in _free_parameters(run, dataset, score, stored.halves)
-    }
-    table = table.assign(fold_sd=pd.Series(spread), split_half_r=pd.Series(agreement, dtype=float))
+    folds = _known(stored.parameters[stored.parameters["fold"] > 0], dataset)
+    table = table.assign(
+        fold_sd=folds.groupby([*KEYS, "subject"])["value"].std().groupby(KEYS).median(),
+        split_half_r=_split_half(_known(stored.halves, dataset)),
+    )
     r = table["split_half_r"].clip(lower=0)
     return table.assign(reliability=2 * r / (1 + r)).reset_index()

@@ -94,9 +94,7 @@ def family_comparison(
     )
 
 
-def family_influence(
-    run: Run, dataset: str, evidence: pd.DataFrame | None = None, *, score: str = "mse"
-) -> pd.DataFrame:
+def family_influence(run: Run, dataset: str, *, score: str = "mse") -> pd.DataFrame:
     """Repeat `family_comparison` without each model in turn, to see whether one decides it.
 
     Returns
@@ -107,8 +105,7 @@ def family_influence(
     """
     errors, tables = ranked_errors(run, dataset, score), []
     members = _members(run, dataset, errors, score)
-    if evidence is None:
-        evidence = log_evidence(run, dataset, score=score)
+    evidence = log_evidence(run, dataset, score=score)
     for stages, (bayesian, error_driven) in members:
         rows = []
         for without in ["", *bayesian, *error_driven]:

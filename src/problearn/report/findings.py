@@ -110,14 +110,13 @@ def _at_bounds(run: Run, dataset: str, score: str) -> Iterator[str]:
         return
     # Every model has much the same response, so the best one's speaks for the rest.
     fits = fits[(fits["part"] == "learner") | (fits["model"] == fits["model"].iloc[0])]
-    for (model, name, condition), bounds in fits.groupby(KEYS, sort=False)["bound"]:
-        counts = bounds[bounds != ""].value_counts()
-        if 2 * counts.sum() > len(bounds) and name not in run.inert.get(
-            (score, dataset, model), ()
-        ):
-            share = f"{counts.sum():,} of {len(bounds):,}"
-            where = counts.index[0] if len(counts) == 1 else "either"
-            yield f"{quantity(model, name, condition)} ({where}, {share})"
+    sides = fits[KEYS].assign(lower=fits["bound"] == "lower", upper=fits["bound"] == "upper", all=1)
+    for (model, name, condition), lower, upper, count in (
+        sides.groupby(KEYS, sort=False).sum().itertuples()
+    ):
+        if 2 * (lower + upper) > count and name not in run.inert.get((score, dataset, model), ()):
+            where = "either" if lower and upper else "lower" if lower else "upper"
+            yield f"{quantity(model, name, condition)} ({where}, {lower + upper:,} of {count:,})"
 
 
 def range_users(run: Run, dataset: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Building a section's blocks once for each of a run's datasets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from problearn.analysis import changes
 from problearn.analysis.accuracy import calibration
-from problearn.analysis.evidence import log_evidence
 from problearn.analysis.fit_checks.ceiling import noise_ceiling
 from problearn.analysis.fit_checks.predictive import predictive_checks
 from problearn.analysis.groups import group_winners, grouped_fits
 from problearn.analysis.inputs import REPORTS, Unavailable, leading_score, ranked_errors
+from problearn.analysis.parameters import parameter_summary
 from problearn.data.dataset import Dataset
 from problearn.paper.claims import family_influence
 from problearn.report.labels import listed
@@ -33,6 +33,14 @@ class DatasetView:
 
     run: Run
     name: str
+    _results: dict[tuple[Callable[..., pd.DataFrame], str], pd.DataFrame] = field(
+        default_factory=dict
+    )
+
+    def _once(self, analysis: Callable[..., pd.DataFrame], score: str) -> pd.DataFrame:
+        if (analysis, score) not in self._results:
+            self._results[analysis, score] = analysis(self.run, self.name, score=score)
+        return self._results[analysis, score]
 
     @property
     def data(self) -> Dataset:
@@ -56,17 +64,15 @@ class DatasetView:
 
     def errors(self, score: str) -> pd.DataFrame:
         """The held-out scores of the ranked subjects and models."""
-        return ranked_errors(self.run, self.name, score)
-
-    @cached_property
-    def evidence(self) -> dict[str, pd.DataFrame]:
-        """Held-out log-likelihoods, for each score that ranks any model."""
-        ranked = (s for s in self.scores if self.run.board(self.name, s)["subjects_ranked"].any())
-        return {score: log_evidence(self.run, self.name, score=score) for score in ranked}
+        return self._once(ranked_errors, score)
 
     def families(self, score: str) -> pd.DataFrame:
         """The comparison of families, with and without each member."""
-        return family_influence(self.run, self.name, self.evidence.get(score), score=score)
+        return self._once(family_influence, score)
+
+    def parameter_summary(self, score: str) -> pd.DataFrame:
+        """Each parameter's distribution and reliability."""
+        return self._once(parameter_summary, score)
 
     @cached_property
     def predictive_checks(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from problearn.analysis.comparison import factorial_comparison, model_comparison, pairwise_tests
+from problearn.analysis.evidence import log_evidence
 from problearn.analysis.inference import ALPHA
 from problearn.analysis.selection import model_selection
 from problearn.report.figures import comparison as figures
@@ -96,8 +97,7 @@ def selection(views: Sequence[DatasetView]) -> Section:
     }
 
     def build(view: DatasetView) -> Iterator[Block]:
-        models = view.errors(view.score).shape[1]
-        table = model_selection(view.evidence[view.score])
+        table = model_selection(log_evidence(view.run, view.name))
         table = table.sort_values("protected_exceedance", ascending=False, kind="stable")
         top = table.iloc[0]
         opening = f"In {view.title}, by {SCORE_NAMES[view.score]},"
@@ -111,7 +111,7 @@ def selection(views: Sequence[DatasetView]) -> Section:
             yield (
                 f"{opening} no model is clearly the most frequent. The highest protected "
                 f"exceedance probability is {top['protected_exceedance']:.3f}, where chance is "
-                f"{1 / models:.3f}, and the risk that all models are equally frequent is "
+                f"{1 / len(table):.3f}, and the risk that all models are equally frequent is "
                 f"{top['omnibus_risk']:.3f}."
             )
         yield view.table("model_selection", "every model", table, headings, folded=True)

@@ -10,7 +10,6 @@ from problearn.analysis.comparison import pairwise_tests
 from problearn.analysis.fit_checks.predictive import SIMULATIONS
 from problearn.analysis.groups import PERMUTATIONS
 from problearn.analysis.inputs import Unavailable
-from problearn.analysis.parameters import parameter_summary
 from problearn.paper.claims import VOLATILE_HAZARD, hmm_advantage, volatility_contrast
 from problearn.report.sections.by_dataset import DatasetView
 from problearn.runs.ranking import MOST_EXCLUDED, RULED_OUT_LEVEL
@@ -75,7 +74,7 @@ _FIT: dict[str, _Analysis] = {
     (
         "A parameter's reliability was Spearman's correlation over subjects between fits to the "
         "odd and the even folds, stepped up by the Spearman–Brown formula."
-    ): lambda view: bool(parameter_summary(view.run, view.name, view.score)["reliability"].count()),
+    ): lambda view: bool(view.parameter_summary(view.score)["reliability"].count()),
     (
         "Groups were compared on each parameter of the unpooled maximum-likelihood fits by "
         "Kruskal–Wallis tests, corrected over the parameters of a model (Holm 1979)."

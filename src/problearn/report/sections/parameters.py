@@ -7,7 +7,7 @@ import pandas as pd
 
 from problearn.analysis.groups import group_tests
 from problearn.analysis.inference import ALPHA
-from problearn.analysis.parameters import KEYS, fitted_parameters, parameter_summary
+from problearn.analysis.parameters import KEYS, fitted_parameters
 from problearn.report.figures.parameters import plot_fitted_parameters, plot_group_parameters
 from problearn.report.findings import cautions
 from problearn.report.labels import SCORE_NAMES, listed, number, p_clause, quantity
@@ -45,7 +45,7 @@ def _fitted(view: DatasetView, score: str) -> Iterator[Block]:
         yield view.picture(
             "response_parameters", plot, responses[responses["model"] == best], caption
         )
-    table, models = parameter_summary(run, view.name, score), run.fits(score, view.name).models
+    table, models = view.parameter_summary(score).copy(), run.fits(score, view.name).models
     declared = (models[m].parameters[name] for m, name in table[["model", "parameter"]].to_numpy())
     table["range"] = [f"[{p.low:g},\xa0{p.high:g}]" + "\xa0log" * p.log for p in declared]
     name = f"{prefix}parameter_summary"
