@@ -211,3 +211,11 @@ def test_a_first_belief_is_fitted():
     )
     fitted = run(trials.assign(estimate=decayed), "delta_rule+first_belief").parameters
     assert_allclose(fitted.query("parameter == 'first_belief'").value, 0.2, atol=1e-4)
+
+
+def test_a_stored_run_keeps_a_learner_beside_its_wrapped_self_until_it_is_edited():
+    trials, file = cohort(subjects=2, sessions=2), model_file(FILTERED)
+    run(trials, f"{file}+transitions")
+    assert set(run(trials, file).models) == {"filtered", "filtered+transitions"}
+    model_file(FILTERED.replace("START = 0.5", "START = 0.4"))
+    assert set(run(trials, file).models) == {"filtered"}

@@ -90,7 +90,11 @@ def test_khaws_rows_as_a_table_are_stopped_until_the_timing_is_stated(data_dir):
 @pytest.mark.parametrize("name", [*PAPER_DATASETS, "foucault2024_pilot"])
 def test_aligned_datasets_pass_as_tables(data_dir, name):
     data = read_table(load_public(name, data_dir=data_dir).to_frame())
-    assert "are enough to confirm" in data.timing
+    if name == "gallistel2014":
+        # One subject there gives a row's own outcome no weight, and is named for it.
+        assert "subject(s) '7' look as if" in data.timing
+    else:
+        assert "are enough to confirm" in data.timing
     assert data.notes == ()
 
 
