@@ -131,6 +131,6 @@ def _built(program: Program, moving: tuple[int, ...]) -> LossKernel:
     # Each slope's arithmetic fills the wait between trials, as a further register would.
     # Four copies of a large state would spill out of the registers.
     alone = 4 if len(recurrence.initial) <= 4 else 3
-    registers = 1 if len(slopes) > 2 else 2 if slopes else alone
+    registers = 1 if len(slopes) > 3 else 2 if slopes else alone
     axes = np.searchsorted(moving, np.reshape(groups, (len(groups), len(program.places))).T)
     return LossKernel(Kernel(recurrence, Layout(registers, shared, summed=True)), axes)

@@ -7,8 +7,6 @@ and sampling asks it of all the steps below a point, so the two cannot disagree.
 import math
 from typing import NamedTuple
 
-from problearn.models.functions import clip
-
 # Two exponentials of this size can still be multiplied.
 _FAR_OUT = 300.0
 
@@ -54,8 +52,8 @@ class Logistic(Distribution):
 
     def within(self, span: Span) -> float:
         steepness = 1 / self.scale
-        above_low = math.exp(clip((self.centre - span.low) * steepness, -_FAR_OUT, _FAR_OUT))
-        above_high = math.exp(clip((self.centre - span.high) * steepness, -_FAR_OUT, _FAR_OUT))
+        above_low = math.exp(min((self.centre - span.low) * steepness, _FAR_OUT))
+        above_high = math.exp(min((self.centre - span.high) * steepness, _FAR_OUT))
         # In odds, the difference of the two probabilities keeps its precision in both tails.
         return (above_low - above_high) / ((1 + above_low) * (1 + above_high))
 
