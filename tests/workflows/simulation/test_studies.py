@@ -12,6 +12,7 @@ from support import REFERENCE, Recorder, command, run
 
 import problearn
 from problearn import InputError
+from problearn.runs.effects.contrasts import parameter_effects
 from problearn.workflows.simulation.samples import verdicts
 
 SHORT = replace(problearn.TASKS["foucault"], sessions=4)
@@ -61,7 +62,9 @@ def test_a_source_lends_each_subjects_fit_with_its_cues_and_conditions(response)
     assert rows["generating"].tolist() == [fitted[key] for key in keys]
     assert len(rows) == len(fits) * 4 / 3 and result.scored_by == ("likelihood",)
 
-    longer = problearn.recover(source=source, task=design, subjects=2, jobs=1)
+    longer = problearn.recover(
+        source=source, task=replace(design, task=problearn.Task(0.05)), subjects=2, jobs=1
+    )
     first = [fitted["1", "learning_rate[baseline]"], fitted["2", "learning_rate[changed]"]]
     assert longer.parameters["generating"].tolist() == first
     with pytest.raises(InputError, match="least-squares fits"):
@@ -97,23 +100,25 @@ def test_a_study_in_format_1_resumes_and_never_loses_its_tables(subjects):
         pd.testing.assert_frame_equal(after, before, rtol=1e-4)
 
 
-@pytest.mark.parametrize("between", [False, True])
-def test_power_agrees_with_runs_on_other_subjects(between):
-    options = {"effect": {"learning_rate": 3.0 if between else 1.4}, "between": between}
-    overrides = problearn.Overrides(fix={"gamma": 1, "delta": 1})
-    options |= {"task": replace(SHORT, sessions=2), "response": "normal", "overrides": overrides}
-    options |= {"effect_sd": 0.4}
+@pytest.mark.parametrize(("between", "factor"), [(False, 1.4), (True, 2.5)])
+def test_power_agrees_with_a_run_on_other_subjects(between, factor):
+    options = {"effect": {"learning_rate": factor}, "between": between, "effect_sd": 0.4}
+    options |= {"task": replace(SHORT, sessions=2), "response": "normal"}
     table = problearn.effect_power("delta_rule", **options, sample_sizes=[6, 12], jobs=1).table
-    assert table["power"].is_monotonic_increasing and 0.2 < table["power"][1] < 0.85
-    assert table["estimate"][1] == pytest.approx(np.log(3.0 if between else 1.4), abs=0.2)
+    assert table["power"][0] < table["power"][1] < 0.85
+    assert table["estimate"][1] == pytest.approx(np.log(factor), abs=0.2)
 
-    found = []
-    for seed in range(1, 21):
-        frame = problearn.simulate("delta_rule", **options, subjects=12, seed=seed)
-        how = {"score": "likelihood", "response": "normal", "overrides": overrides, "jobs": 1}
-        fitted = run(frame, "delta_rule", f"run{seed}", vary="learning_rate" * (not between), **how)
-        found.append(problearn.effects(fitted).set_index("parameter").loc["learning_rate", "p"])
-    assert np.mean(np.array(found) < 0.05) == pytest.approx(table["power"][1], abs=0.25)
+    frame = problearn.simulate("delta_rule", **options, subjects=40 * 12, seed=1)
+    how = {"score": "likelihood", "response": "normal", "vary": "learning_rate" * (not between)}
+    fitted = run(frame, "delta_rule", jobs=1, **how)
+    fits = fitted.unpooled_likelihood_parameters
+    tested = {"learning_rate": fitted.likelihood_models["delta_rule"].parameters["learning_rate"]}
+    groups = frame.groupby("subject")["group"].first() if between else None
+    p = [
+        parameter_effects(own, tested, groups)["p"].item()
+        for _, own in fits.groupby((fits["subject"].astype(int) - 1) // 12)
+    ]
+    assert np.mean(np.array(p) < 0.05) == pytest.approx(table["power"][1], abs=0.15)
 
 
 def test_power_without_an_effect_is_the_level_of_the_test():
