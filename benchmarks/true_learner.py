@@ -94,11 +94,11 @@ def verdicts(study, learner, hand, seed):
 
 def events(rows):
     """For each cohort and score, what went right and wrong. The last applies only to the pair."""
-    table, true = pd.DataFrame(rows), [row["learner"] in row["kept"] for row in rows]
+    table, true = pd.DataFrame(rows), np.array([row["learner"] in row["kept"] for row in rows])
     return table.assign(
         true_kept=true,
         true_alone=(table["kept"].map(len) == 1) & true,
-        wrong_alone=(table["kept"].map(len) == 1) & np.logical_not(true),
+        wrong_alone=(table["kept"].map(len) == 1) & ~true,
         other_of_pair_out=[
             {*PAIR}.isdisjoint({*row["kept"]} - {row["learner"]})
             if row["learner"] in PAIR

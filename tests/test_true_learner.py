@@ -1,4 +1,4 @@
-"""A quick version of benchmarks/true_learner.py: the learner is named, though the hand is foreign."""
+"""A quick version of benchmarks/true_learner.py."""
 
 import runpy
 from dataclasses import replace

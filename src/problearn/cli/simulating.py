@@ -44,7 +44,8 @@ def simulate(
     protocol: options.Protocol = "standard",
     seed: options.Seed = 0,
     out: Annotated[
-        Path | None, options.text("FILE", "A new CSV file. [default: standard output]")
+        Path | None,
+        options.text("FILE", "A new .csv, .tsv or .parquet file. [default: standard output]"),
     ] = None,
     overrides: options.Overrides,
 ) -> None:
@@ -68,7 +69,7 @@ def simulate(
         **effect,
         **given(noise=noise, autocorrelation=autocorrelation),
     )
-    problearn.write_csv(frame, out) if out else write_rows([frame])
+    problearn.write_table(frame, out) if out else write_rows([frame])
     TerminalProgress().notice(
         f"To fit these reports as they were made, give run --hazard {design.task.hazard} "
         f"--probability-range {design.task.low},{design.task.high}."
