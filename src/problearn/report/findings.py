@@ -55,13 +55,14 @@ def _lead(table: pd.DataFrame, score: str) -> str:
     )
 
 
-def _simplest(table: pd.DataFrame) -> Iterator[str]:
+def _simplest(table: pd.DataFrame, score: str) -> Iterator[str]:
     kept = table[~table["ruled_out"]].set_index("model")["free_parameters"]
     if kept.nunique() > 1:
         simplest = kept.index[kept == kept.min()]
         yield (
             f"Of those that remain, {listed(simplest)} {'is' if len(simplest) == 1 else 'are'} the "
-            f"simplest, with {counted(kept.min(), 'free parameter')}."
+            f"simplest, with {counted(kept.min(), 'free parameter')}"
+            + ("." if score == "mse" else ", counting the response's.")
         )
 
 
@@ -88,7 +89,7 @@ def _finding(run: Run, dataset: str, score: str) -> Iterator[str]:
     yield _verdict(table, score)
     if len(table) > 1:
         yield _lead(table, score)
-        yield from _simplest(table)
+        yield from _simplest(table, score)
         if score == "mse":
             yield _NOT_THE_LEARNER
     yield from _left_out(run, dataset, score, table)

@@ -31,7 +31,7 @@ from problearn.runs.results import Run
 _DOT: dict[str, Any] = {"linestyle": "none", "markersize": 6}
 _OFF_SCALE = 4
 _KEPT = "#e6f0f7"
-_BEHIND = {"likelihood": "Loss above the best, nats a response", "mse": "CV-MSE above the best"}
+_BEHIND = {"likelihood": "Loss above the best, nats", "mse": "CV-MSE above the best"}
 
 
 @house_style()

@@ -95,7 +95,7 @@ def _contrast(run: Run, score: str, advantage: pd.DataFrame) -> Iterator[Block]:
             f"{signed(row.stable, form)} in the stable data: "
             f"{'a' if row.p_holm < ALPHA else 'no'} significant difference "
             f"(Holm-corrected {p_clause(row.p_holm)}). "
-            + ("The better model reverses." if row.reverses else "A reversal is not shown.")
+            + ("The better model reverses." if row.reverses else "There is no clear reversal.")
         )
     headings = {
         "trials": "Trials",
@@ -120,7 +120,7 @@ def _volatility_introduction(run: Run, advantage: pd.DataFrame) -> Iterator[Bloc
     )
     yield (
         "The paper finds the HMM best in a volatile task and the mixture best in stable ones. "
-        f"Volatile here: {volatile}. Stable: {stable}. A reversal is shown if each side's 95% "
+        f"Volatile here: {volatile}. Stable: {stable}. A reversal is clear if each side's 95% "
         "interval excludes 0 in that direction. Least squares is also compared on as many of each "
         "subject's earliest trials as a first session has: the longer span matches experience, and "
         "the shorter also the place in the session, where a stable task has barely changed."

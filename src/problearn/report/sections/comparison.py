@@ -42,8 +42,8 @@ def likelihood(views: Sequence[DatasetView]) -> Section:
         "Each learner is fitted together with a response model, which describes how a belief "
         "becomes a response. The loss is the mean of −ln P(response) on held-out trials, in nats; "
         "lower is better. The models that are not ruled out include the best one 95% of the time. "
-        "That test allows for all the comparisons and the intervals do not, so an interval can "
-        "exclude 0 for a model that remains."
+        "That test sets a model against all its rivals, and an interval against the best alone, so "
+        "the two can disagree."
     )
     blocks = for_each(
         views, lambda v: _ranking(v, "likelihood", "learners", headings), introduction

@@ -56,7 +56,7 @@ _REFERENCES = {
     ),
     "Holm": (
         "Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
-        "Journal of Statistics, 6."
+        "Journal of Statistics, 6, 65–70."
     ),
     "Rigoux": (
         "Rigoux, Stephan, Friston & Daunizeau (2014). Bayesian model selection for group studies – "
@@ -95,8 +95,9 @@ def _dataset(view: DatasetView) -> Iterator[str]:
     if excluded := view.run.excluded(view.name, view.score):
         subjects += f", of whom {len(data.subjects) - len(excluded):,} were compared"
     equal = not (np.diff(data.subject_offsets, 2).any() or np.diff(data.session_offsets, 2).any())
+    source = data.citation.replace("(", "").replace(")", "")
     yield (
-        f"The dataset {data.title}{f' ({data.citation})' if data.citation else ''} held the "
+        f"The dataset {data.title}{f' ({source})' if source else ''} held the "
         f"{'choices' if data.has_choices else 'probability reports'} of {subjects}, with "
         f"{'' if equal else 'a median of '}{counted(sessions, 'session')} of "
         f"{counted(trials, 'trial')} each."
