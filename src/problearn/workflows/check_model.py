@@ -14,7 +14,6 @@ from problearn.compiler.responding import responding
 from problearn.compiler.response_probe import ResponseProbe, described, values_and_corners
 from problearn.data.dataset import Dataset
 from problearn.data.labels import Labels
-from problearn.data.scale import Scale
 from problearn.data.tasks import TASKS, simulate_task
 from problearn.errors import InputError, ModelError
 from problearn.fitting.folds import assign_folds
@@ -29,7 +28,7 @@ from problearn.workflows.check_response import (
     unused_parameters,
 )
 from problearn.workflows.regressors.model_data import one_model
-from problearn.workflows.simulate import ReportNoise, respond
+from problearn.workflows.simulation.subjects import ReportNoise, respond, unanswered
 
 PASS, WARNING, FAIL = "pass", "warning", "FAIL"
 _DESIGN = replace(
@@ -241,16 +240,10 @@ def _simulated(program: Program) -> tuple[Dataset, np.ndarray]:
         for each, values in zip(inputs, made_up(inputs, len(trials.outcome)).T)
         if each.column != "trial"
     }
-    dataset, values = respond(program, replace(trials, columns=columns), ReportNoise(0, 0), (0,))
-    if not program.response:
-        return dataset, values
-    uniforms = np.random.default_rng(0).random(len(dataset.outcome))
-    if program.response.kind == "rating":
-        dataset = replace(dataset, scale=Scale())
-        return replace(dataset, estimate=program.responses(dataset, values, uniforms)), values
-    choosing = replace(trials, columns=columns | {"choice": trials.estimate})
-    choices = program.responses(choosing, values, uniforms)
-    return replace(trials, columns=columns | {"choice": choices}), values
+    trials = replace(trials, columns=columns)
+    if program.response:
+        return respond(program, unanswered(trials, program.response.kind), None, (0,))
+    return respond(program, trials, ReportNoise(0, 0), (0,))
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:

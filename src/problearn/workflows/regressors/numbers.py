@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from problearn.data.table.cells import NumberFormat, distinct_labels
 
 _LABELS = ("subject", "session", "cue", "condition", "group")
 # As a number, a code such as 007 would lose its zeros and a long one its last digits. A lone
 # comma before three digits may mark either thousands or decimals.
-_NOT_A_QUANTITY = r"\s*[+-]?(0\d.*|\d{16,}|[1-9]\d{0,2},\d{3})\s*"
+_NOT_A_QUANTITY = r"^\s*[+-]?(0\d|(\d{16,}|[1-9]\d{0,2},\d{3})\s*$)"
 
 
 def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
@@ -23,8 +24,9 @@ def _converted(column: pd.Series) -> pd.Series | pd.Index | np.ndarray:
         return pd.Index([label or None for label in labels], dtype="str").take(which)
     if column.dtype != "str":
         return column
-    numbers, unreadable = NumberFormat().parse(cells_of(column))
-    if unreadable.any() or column.str.fullmatch(_NOT_A_QUANTITY).any():
+    cells = cells_of(column)
+    numbers, unreadable = NumberFormat().parse(cells)
+    if unreadable.any() or pc.any(pc.match_substring_regex(cells, _NOT_A_QUANTITY)).as_py():
         return column
     whole = (abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
     return numbers.astype(np.int64) if whole else numbers
