@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 
 import numpy as np
 import pytest
@@ -82,7 +83,10 @@ class Unsampleable(Response):
 
 class Peeking(Response):
     def distribution(self, belief):
-        return Exactly(inspect.currentframe().f_back.f_locals["response"])
+        frame = inspect.currentframe()
+        while "response" not in frame.f_locals:
+            frame = frame.f_back
+        return Exactly(frame.f_locals["response"])
 
 
 class Idle(Response):
@@ -150,11 +154,19 @@ def test_a_parameter_too_faint_to_recover_is_a_warning():
 @pytest.mark.parametrize("name", RESPONSES)
 def test_the_built_in_responses_pass(name):
     found = results(name)
-    assert "the sampler agrees" in found.index and set(found["result"]) == {"pass"}
+    *others, recovery = found.itertuples()
+    assert "the sampler agrees" in found.index and {each.result for each in others} == {"pass"}
+    # Near 1, where it is simulated, quickness does nearly what following does.
+    weak = {name for name, r in re.findall(r"(\w+) (-?\d\.\d+)", recovery.detail) if float(r) < 0.8}
+    assert weak <= {"quickness"} and recovery.result == ("warning" if weak else "pass")
 
 
 def test_a_response_is_found_in_its_file_alone_or_behind_a_learner():
-    model_file("from problearn import *\n" + inspect.getsource(Overweight), "mine.py")
+    model_file(
+        "from problearn import Either, Logistic, Parameter, Response, Uniform\n"
+        + inspect.getsource(Overweight),
+        "mine.py",
+    )
     checks = problearn.check_models(["mine.py", "constant+mine.py"])
     assert [(each.model, each.passed) for each in checks] == [
         ("delta_rule+overweight", False),

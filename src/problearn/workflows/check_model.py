@@ -22,6 +22,7 @@ from problearn.models.catalog import Models, ModelSpec, as_named
 from problearn.models.chain import Chain
 from problearn.models.inputs import made_up
 from problearn.models.overrides import Overrides
+from problearn.models.parameter import Parameter
 from problearn.workflows.check_response import (
     distribution_faults,
     redundant_parameters,
@@ -35,8 +36,8 @@ _DESIGN = replace(
     TASKS["recovery"], task=replace(TASKS["recovery"].task, hazard=0.03), sessions=3, trials=200
 )
 _RECOVERED = 0.8
-#: Responses are noisy, so recovering their parameters takes longer sessions.
-_RESPONSE_DESIGN = replace(_DESIGN, sessions=2, trials=3000)
+#: Responses are noisy, and a choice says less than a rating, so they need more sessions.
+_SESSIONS = {"rating": 30, "choice": 120}
 _MADE_UP = "; its inputs were made up, from 0 to 1"
 
 
@@ -133,7 +134,14 @@ def _response_findings(
     elif redundant := redundant_parameters(probe):
         yield name, *_verdict(redundant, _guessed(program))
     else:
-        yield name, *_recovery(program)
+        # The learner has been recovered already. Held still, it cannot trade off with the response.
+        held = {key: _at_typical_value(each) for key, each in learner.parameters.items()}
+        yield name, *_recovery(replace(program, parameters={**program.parameters, **held}))
+
+
+def _at_typical_value(parameter: Parameter) -> Parameter:
+    value = float(parameter.from_unit(parameter.typical))
+    return Parameter(value, value)
 
 
 def _guessed(program: Program) -> bool:
@@ -200,9 +208,9 @@ def _mistimed(program: Program, outcomes: np.ndarray) -> str:
 
 def _recovery(program: Program) -> tuple[str, str]:
     """Fit a learner to its own noise-free reports, or a response to its own draws."""
-    first = program.belief_parameters if program.response else 0
-    declared = list(enumerate(program.parameters.items()))[first:]
-    free = {name: index for index, (name, each) in declared if each.free}
+    free = {
+        name: index for index, (name, each) in enumerate(program.parameters.items()) if each.free
+    }
     if not free:
         return PASS, "it has no free parameter"
     try:
@@ -211,9 +219,7 @@ def _recovery(program: Program) -> tuple[str, str]:
         raise
     except InputError as error:
         return _verdict(str(error), _guessed(program))
-    folds = assign_folds(dataset, "2")[0]
-    optimizer = "quick" if program.response and program.written else "default"
-    fits = Unit(program, dataset, folds, optimizer=optimizer, for_report=False)()
+    fits = Unit(program, dataset, assign_folds(dataset, "2")[0], for_report=False)()
     fitted = np.array([fit.parameters[0] for fit in fits]).T
     correlations = {
         name: rank_correlation(generating[row], fitted[row]) for name, row in free.items()
@@ -231,7 +237,9 @@ def _recovery(program: Program) -> tuple[str, str]:
 
 def _simulated(program: Program) -> tuple[Dataset, np.ndarray]:
     """A cohort with the program's own responses, and its parameters: (parameters, subjects)."""
-    design = _RESPONSE_DESIGN if program.response and not program.written else _DESIGN
+    design = (
+        replace(_DESIGN, sessions=_SESSIONS[program.response.kind]) if program.response else _DESIGN
+    )
     trials = simulate_task(design, 8 if program.slow_because else 24, seed=0)
     # Where a column is read both as labels and as numbers, the labels have the last word.
     inputs = sorted(program.inputs, key=lambda each: bool(each.levels))
