@@ -1,14 +1,18 @@
-"""Simulated experiments with a known truth, written without problearn's learners or responses."""
+"""Experiments with a known truth, simulated without problearn's learners or responses."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import hands
 import numpy as np
 from scipy.special import expit, logit
 
+import problearn
 from problearn.data.arranging import regular_dataset
 from problearn.data.labels import Labels
 from problearn.data.scale import Scale
+from problearn.runs.effects.contrasts import on_effect_scale
+from problearn.runs.effects.trimmed import TrimmedFit
+from problearn.runs.ranking import subject_errors
 
 HAZARD = 0.05
 
@@ -142,7 +146,7 @@ def experiment(
         responses = hands.reports(hand, beliefs, rng, pace=pace)
     columns = {"choice": responses.ravel()} if chooses else {}
     if conditions := labels.get("conditions"):
-        columns["condition"] = Labels.of(np.tile(np.repeat(conditions, size[1]), subjects))
+        columns["condition"] = Labels.of(np.tile(np.repeat(list(conditions), size[1]), subjects))
     data = regular_dataset(
         "experiment",
         seen,
@@ -154,3 +158,61 @@ def experiment(
         simulated=True,
     )
     return replace(data, true_probability=None), {key: each[:, 0] for key, each in truth.items()}
+
+
+@dataclass
+class Pool:
+    """Many fitted subjects, from whom experiments of 20 a group are drawn.
+
+    The methods give the share of experiments that find something, at an uncorrected p < 0.05.
+    """
+
+    run: problearn.Run
+    truth: dict
+    learner: str
+
+    @classmethod
+    def of(cls, hand, subjects, out, learner="delta_rule", folds="session", **options):
+        data, truth = experiment(hand, subjects, learner=learner, **options)
+        vary = LEARNERS[learner][1] if "conditions" in options else ()
+        fitting = {"score": "likelihood", "vary": vary, "folds": folds, "out": out, "jobs": 1}
+        return cls(problearn.run(data, [learner], **fitting), truth, learner)
+
+    @property
+    def parameters(self):
+        return self.run.likelihood_models[self.learner].parameters
+
+    def _fits(self, name):
+        fits = self.run.likelihood_parameters
+        return fits[(fits["fold"] == 0) & (fits["parameter"] == name)]
+
+    def _values(self, name):
+        return on_effect_scale(self._fits(name)["value"].to_numpy(), self.parameters[name])
+
+    def coverage(self, name):
+        fits, truth = self._fits(name), self.truth[name]
+        return np.mean((fits["low"] <= truth) & (truth <= fits["high"]))
+
+    def found_within(self, name="learning_rate"):
+        differences = np.diff(self._values(name).reshape(-1, 2)).T
+        return np.mean([each.p < 0.05 for each in _drawn(differences, [1])])
+
+    def found_against(self, other, name="learning_rate"):
+        pools = self._values(name), other._values(name)
+        return np.mean([each.p < 0.05 for each in _drawn(pools, [-1, 1])])
+
+    def found_gain(self):
+        shared, varied = (
+            subject_errors(folds, "likelihood").to_numpy()
+            for folds in (self.run.shared_likelihood, self.run.likelihood)
+        )
+        return np.mean([each.low > 0 for each in _drawn((shared - varied).T, [1], trim=0)])
+
+
+def _drawn(pools, weights, **options):
+    """Pools with one seed have the same true subjects, so no subject serves in two groups."""
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(pools)), 20)
+    for _ in range(2000):
+        subjects = rng.choice(len(pools[0]), len(groups), replace=False)
+        values, covariates = np.asarray(pools)[groups, subjects], np.empty((len(groups), 0))
+        yield TrimmedFit(values, groups, covariates, **options).contrast(np.array(weights))

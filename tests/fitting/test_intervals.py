@@ -1,4 +1,4 @@
-"""Subjects' intervals cover the truth, stay within bounds, and are wide where the data are silent."""
+"""Subjects' intervals cover the truth, keep to the bounds, and are wide if the data are silent."""
 
 from dataclasses import replace
 

@@ -19,7 +19,9 @@ GROUP, CONDITION, INTERACTION = "group", "condition", "group:condition"
 MOST_LEVELS_IN_PAIRS = 4
 # Fits this near a bound, as a share of the search range, differ only by where the search stopped.
 _NEAR_BOUND = 1e-3
-_NAMES = ["parameter", "effect", "contrast"]
+COLUMNS = ["parameter", "effect", "contrast", *Estimate._fields, "p_holm"]
+#: What a sentence or a figure needs besides: the two pairs of levels, each of which may be None.
+DETAILS = ["subjects", "groups", "conditions", "covariate"]
 
 _Pair = tuple[str, str]
 
@@ -55,7 +57,7 @@ def parameter_effects(
     Returns
     -------
     DataFrame
-        ``parameter, effect, contrast, estimate, low, high, p, subjects, p_holm``.
+        `COLUMNS` and `DETAILS`.
     """
     rows = []
     for name, parameter in parameters.items():
@@ -69,9 +71,19 @@ def parameter_effects(
         scaled = on_effect_scale(wide.to_numpy(float), parameter)
         for pair, term in _terms(scaled, list(wide.columns), design):
             named = _named(pair, term, parameter.log)
-            rows.append((name, *named, *term.result, term.subjects))
-    types = {**dict.fromkeys(_NAMES, "str"), **dict.fromkeys(Estimate._fields, float)}
-    table = pd.DataFrame(rows, columns=[*types, "subjects"]).astype({**types, "subjects": int})
+            rows.append(
+                (
+                    name,
+                    *named,
+                    *term.result,
+                    np.nan,
+                    term.subjects,
+                    term.groups,
+                    pair,
+                    term.covariate,
+                )
+            )
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *DETAILS])
     return table.assign(p_holm=holm(table["p"]))
 
 

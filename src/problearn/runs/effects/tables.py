@@ -6,16 +6,13 @@ import numpy as np
 import pandas as pd
 
 from problearn.data.dataset import Dataset
-from problearn.runs.effects.contrasts import parameter_effects
+from problearn.runs.effects.contrasts import COLUMNS, DETAILS, parameter_effects
 from problearn.runs.effects.trimmed import Estimate, TrimmedFit
 from problearn.runs.loading import as_run
 from problearn.runs.ranking import levelled, subject_errors
 from problearn.runs.results import Run
 
-EFFECT_COLUMNS = [
-    *("dataset", "model", "parameter", "effect", "contrast"),
-    *("estimate", "low", "high", "p", "p_holm"),
-]
+EFFECT_COLUMNS = ["dataset", "model", *COLUMNS]
 GAIN_COLUMNS = [
     *("dataset", "model", "subjects", "cv_loss", "shared_cv_loss"),
     *("gain", "low", "high", "p", "subjects_better"),
@@ -41,7 +38,7 @@ def conditions_of(data: Dataset) -> tuple[str, ...]:
 
 
 def dataset_effects(run: Run, dataset: str) -> pd.DataFrame:
-    """One dataset's rows of `effects`, with the number of ``subjects`` behind each."""
+    """One dataset's rows of `effects`, with their `DETAILS`."""
     data, fits, tables = run.datasets[dataset], run.unpooled_likelihood_parameters, []
     fits = fits[fits["dataset"] == dataset]
     if data.groups is not None or data.covariates or (fits["condition"] != "").any():
@@ -52,7 +49,7 @@ def dataset_effects(run: Run, dataset: str) -> pd.DataFrame:
             acting = {name: each for name, each in declared.items() if name not in inert}
             table = parameter_effects(values, acting, *design)
             tables.append(table.assign(dataset=dataset, model=model))
-    columns = [*EFFECT_COLUMNS, "subjects"]
+    columns = [*EFFECT_COLUMNS, *DETAILS]
     return _stacked(tables, columns)[columns]
 
 

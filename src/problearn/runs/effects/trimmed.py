@@ -55,10 +55,9 @@ class TrimmedFit:
                 break
         # A subject draws the fit toward itself, so its residual understates its variance.
         unexplained = np.maximum(1 - (design * self._solver.T).sum(axis=1), _ROUNDING)
-        alone = 1 - 1 / self._sizes[group]
         self._freedom = self._kept - 1.0
-        yuen = (self._kept / self._freedom)[group] * alone
-        self._variances = influence**2 * yuen * alone / unexplained**2
+        yuen = (self._kept / self._freedom * (1 - 1 / self._sizes))[group]
+        self._variances = influence**2 * yuen / unexplained
 
     def _trimmed(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each subject, its group's trimmed mean and its own influence on that."""

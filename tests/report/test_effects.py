@@ -1,0 +1,62 @@
+"""The sentences and the figure say what the table of effects holds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from experiments import experiment
+
+import problearn
+from problearn.data.labels import Labels
+
+
+def run(data, out="run", **options):
+    return problearn.run(data, ["delta_rule"], out=out, jobs=1, folds=3, **options)
+
+
+def said(result):
+    return " ".join(problearn.effect_findings(result, "experiment"))
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    later = np.array([0, 1] * 3)
+    data, _ = experiment(
+        "softmax", 30, conditions=["calm", "$tense$"] * 3, groups="pq" * 15, factor=2.5**later
+    )
+    age = np.repeat(np.r_[np.nan, 21:50], 450)
+    data = replace(data, columns={**data.columns, "age": age}, covariates=("age",))
+    return run(data, tmp_path_factory.mktemp("effects"), vary="learning_rate")
+
+
+def test_the_sentences_give_the_size_and_who_is_left_out(result):
+    row = problearn.effects(result).query("effect == 'condition'").iloc[0]
+    ratio, low, high = np.exp(row[["estimate", "low", "high"]].astype(float))
+    assert (
+        f"learning_rate is {ratio:.2f} times as high in $tense$ as in calm "
+        f"(95% interval {low:.2f} to {high:.2f})"
+    ) in said(result)
+    assert "responses better than a shared one" in said(result)
+    assert "leave out 1 subject with a missing covariate" in said(result)
+
+
+def test_the_figure_draws_each_interval(result):
+    rows = problearn.effects(result).query("parameter == 'learning_rate' and effect != 'age'")
+    _, forest = problearn.plot_effects(result, "experiment", rows).axes
+    drawn = [list(line.get_xdata()) for line in forest.lines[1::2]]
+    assert drawn == rows[["low", "high"]].to_numpy().tolist()
+    assert forest.texts[1].get_text() == r"\$tense\$ / calm"
+
+
+def test_the_report_has_the_section(result):
+    page = problearn.write_report(result).read_text(encoding="utf-8")
+    assert "times as high in $tense$" in page and "Yuen" in page
+    assert (result.folder / "figures" / "effects-experiment.pdf").exists()
+
+
+def test_conditions_that_were_not_compared_are_explained():
+    data, _ = experiment("softmax", 4, conditions="ababab")
+    assert "add --vary learning_rate" in said(run(data))
+    apart = replace(data, columns={**data.columns, "condition": Labels.of(np.repeat([1, 2], 900))})
+    assert "name that column as the group" in said(run(apart, "apart", vary="learning_rate"))
+    assert said(run(experiment("softmax", 4)[0], "plain")) == ""
