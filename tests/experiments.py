@@ -87,7 +87,7 @@ def step(beliefs, rng, **own):
     ratings, shape = np.empty(beliefs.shape), beliefs.shape[:2]
     rating, last_aim, moved = 0.5, 0.5, 1.0
     for trial in range(beliefs.shape[2]):
-        aim = aims[..., trial]
+        aim = last_aim + own["quickness"] * (aims[..., trial] - last_aim)
         gap = aim - rating
         landing = rng.logistic(
             rating + own["reach"] * gap + own["following"] * (aim - last_aim),
@@ -114,7 +114,7 @@ RESPONSES = {
         {
             **{"gamma": (0.7, 1.3), "delta": (0.8, 1.25), "lapse": (0.002, 0.03)},
             **{"readiness": (-2.5, 0.5), "gap_weight": (2, 12), "momentum": (0, 1.5)},
-            **{"reach": (0.2, 0.8), "following": (0, 0.5)},
+            **{"reach": (0.2, 0.8), "following": (0, 0.5), "quickness": (0.6, 1)},
             **{"spread": (0.015, 0.05), "spread_growth": (0.02, 0.2)},
         },
     ),

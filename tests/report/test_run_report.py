@@ -202,7 +202,7 @@ def test_the_methods_name_a_test_only_if_it_was_run():
     few = methods_paragraph(make_run(bare))
     many = methods_paragraph(make_run(full, told, scored_by=BOTH))
     for phrase in (
-        "Kruskal",
+        "Yuen",
         "χ²",
         "ideal observer",
         "regressed",

@@ -35,6 +35,9 @@ def _print_dataset(result: "problearn.Run", name: str) -> None:
         say()
         say(finding)
         _print_board(result, name, score)
+    for paragraph in problearn.effect_findings(result, name):
+        say()
+        say(paragraph)
     say()
     for sentence in filter(
         None, (*problearn.cautions(result, name), dataset.timing, *dataset.notes)

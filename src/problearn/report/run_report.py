@@ -6,7 +6,15 @@ from pathlib import Path
 from problearn.report.findings import findings
 from problearn.report.labels import listed
 from problearn.report.page import Section, write_page
-from problearn.report.sections import behaviour, claims, comparison, fit_checks, parameters, records
+from problearn.report.sections import (
+    behaviour,
+    claims,
+    comparison,
+    effects,
+    fit_checks,
+    parameters,
+    records,
+)
 from problearn.report.sections.by_dataset import DatasetView
 from problearn.report.sections.methods import methods
 from problearn.runs.results import Run
@@ -24,7 +32,7 @@ def _chapters(run: Run, views: Sequence[DatasetView]) -> list[Section]:
     fit = [fit_checks.examples, fit_checks.predictive, fit_checks.ceiling, fit_checks.by_session]
     values = [parameters.fitted(views, score) for score in run.scored_by]
     if grouped := [view for view in views if view.data.groups is not None]:
-        values[1:1] = parameters.group_differences(grouped), parameters.winners_by_group(grouped)
+        values[1:1] = parameters.by_group(grouped), parameters.winners_by_group(grouped)
     paper = [
         claims.families(views),
         claims.volatility(run),
@@ -36,7 +44,10 @@ def _chapters(run: Run, views: Sequence[DatasetView]) -> list[Section]:
     return [
         Section("Which learner?", learner),
         Section("How well does it fit?", [section(views) for section in fit]),
-        Section("Parameters and groups", [*parameters.introduction(views), *values]),
+        Section(
+            "Parameters and groups",
+            [*parameters.introduction(views), *effects.differences(views), *values],
+        ),
         Section("Chung & Meyniel's analyses", paper),
         Section("Methods", [methods(views), records.data_used(views), records.failures(views)]),
     ]

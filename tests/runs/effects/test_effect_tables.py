@@ -52,7 +52,7 @@ def test_a_stale_table_goes_and_a_stranger_s_stays():
     assert run(data, out=None, score="mse").folder == folder and not path.exists()
     path.write_text("my own notes\n")
     run(data, out=None, score="mse")
-    with pytest.raises(problearn.InputError, match="effects.csv that this run did not write"):
+    with pytest.raises(problearn.InputError, match="that this run did not write"):
         run(data, out=None)
     assert path.read_text() == "my own notes\n"
     assert problearn.effects(run(replace(data, groups=None))).empty

@@ -142,7 +142,7 @@ def plot_effects(run: Run, dataset: str, numbers: pd.DataFrame | None = None) ->
     tops = 0.22 + np.cumsum(heights + _LABELS_HEIGHT) - heights - _LABELS_HEIGHT
     for ((model, name), rows), top, height in zip(panels, tops, heights):
         parameter = model_of(run, dataset, rows).parameters[name]
-        own = (fits[["dataset", "model", "parameter"]] == (dataset, model, name)).all(axis=1)
+        own = (fits[["dataset", "model", "parameter"]] == [dataset, model, name]).all(axis=1)
         axes = canvas.axes(0.6, top, 1.95, height)
         axes.set_title(f"{literal(model, 24)}: {literal(name, 24)}", loc="left")
         _subjects(axes, data, fits[own], parameter)

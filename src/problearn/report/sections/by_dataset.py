@@ -18,6 +18,7 @@ from problearn.data.dataset import Dataset
 from problearn.paper.claims import family_influence
 from problearn.report.labels import listed
 from problearn.report.page import Block, Note, Picture, Table
+from problearn.runs.effects.tables import dataset_effects
 from problearn.runs.results import Run
 
 MODELS_A_FIGURE = 12
@@ -88,6 +89,11 @@ class DatasetView:
     def grouped_fits(self) -> pd.DataFrame:
         """The parameters that groups are compared on."""
         return grouped_fits(self.run, self.name)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The effects of groups, conditions and covariates."""
+        return dataset_effects(self.run, self.name)
 
     @cached_property
     def group_winners(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from problearn.report.figures.effects import drawn_effects, plot_effects
 from problearn.report.page import Block, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.report.sections.comparison import HOLM_HEADING
-from problearn.runs.effects.tables import EFFECT_COLUMNS, dataset_effects, varying_gain
+from problearn.runs.effects.tables import EFFECT_COLUMNS, varying_gain
 from problearn.runs.effects.trimmed import TRIM
 
 _INTERVAL = {"low": "95% from", "high": "to", "p": "p"}
@@ -34,7 +34,7 @@ _CAPTION = (
 
 
 def _blocks(view: DatasetView) -> Iterator[Block]:
-    run, table = view.run, dataset_effects(view.run, view.name)
+    run, table = view.run, view.effects
     yield from (f"{view.title}: {each}" for each in effect_findings(run, view.name))
     if table.empty:
         return

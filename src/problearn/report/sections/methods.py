@@ -66,6 +66,10 @@ _REFERENCES = {
         "Stephan, Penny, Daunizeau, Moran & Friston (2009). Bayesian model selection for group "
         "studies. NeuroImage, 46, 1004–1017."
     ),
+    "Yuen": (
+        "Yuen (1974). The two-sample trimmed t for unequal population variances. Biometrika, 61, "
+        "165–170."
+    ),
 }
 
 

@@ -12,6 +12,7 @@ from problearn.analysis.groups import PERMUTATIONS
 from problearn.analysis.inputs import Unavailable
 from problearn.paper.claims import VOLATILE_HAZARD, hmm_advantage, volatility_contrast
 from problearn.report.sections.by_dataset import DatasetView
+from problearn.runs.effects.trimmed import TRIM
 from problearn.runs.ranking import MOST_EXCLUDED, RULED_OUT_LEVEL
 from problearn.runs.ruling_out import FLIPS
 
@@ -76,9 +77,24 @@ _FIT: dict[str, _Analysis] = {
         "odd and the even folds, stepped up by the Spearman–Brown formula."
     ): lambda view: bool(view.parameter_summary(view.score)["reliability"].count()),
     (
-        "Groups were compared on each parameter of the unpooled maximum-likelihood fits by "
-        "Kruskal–Wallis tests, corrected over the parameters of a model (Holm 1979)."
-    ): lambda view: view.grouped_fits,
+        "Each end of a subject's 95% interval for a parameter was the furthest of those given by "
+        "the likelihood's curvature, an approximate profile likelihood, and a jackknife over folds."
+    ): lambda view: "likelihood" in view.scores,
+    (
+        "Effects on the unpooled maximum-likelihood parameters, or on the logarithms of those "
+        f"with a log scale, were contrasts of {TRIM:.0%} trimmed means, tested without assuming "
+        "equal variances (Yuen 1974) and corrected over a model's effects (Holm 1979)."
+    ): lambda view: not view.effects.empty,
+    ("Conditions were compared within subjects, with any groups weighted equally."): lambda view: (
+        bool(view.effects["conditions"].count())
+    ),
+    (
+        "Covariates entered those contrasts as linear terms, with sandwich standard errors."
+    ): lambda view: bool(view.effects["covariate"].any()),
+    (
+        "The held-out loss with a value for each condition was compared with that of a shared "
+        "value by a two-sided paired t-test."
+    ): lambda view: view.name in set(view.run.shared_likelihood["dataset"]),
     (
         "Whether the groups differed in their best models was tested by Pearson's χ², with "
         f"{PERMUTATIONS:,} permutations of the groups."

@@ -3,17 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import pandas as pd
-
 from problearn.analysis.groups import group_tests
-from problearn.analysis.inference import ALPHA
-from problearn.analysis.parameters import KEYS, fitted_parameters
+from problearn.analysis.parameters import fitted_parameters
 from problearn.report.figures.parameters import plot_fitted_parameters, plot_group_parameters
 from problearn.report.findings import cautions
-from problearn.report.labels import SCORE_NAMES, listed, number, p_clause, quantity
+from problearn.report.labels import SCORE_NAMES, p_clause
 from problearn.report.page import Block, Note, Picture, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
-from problearn.report.sections.comparison import HOLM_HEADING
 
 _NAMES = {"model": "Model", "parameter": "Parameter", "condition": "Condition"}
 _SUMMARY_HEADINGS = _NAMES | {
@@ -87,38 +83,19 @@ def introduction(views: Sequence[DatasetView]) -> list[Block]:
     ]
 
 
-def _differences(tests: pd.DataFrame) -> Iterator[str]:
-    for key, rows in tests[tests["p_holm"] < ALPHA].groupby(KEYS, sort=False):
-        medians = listed((f"{number(row.median)} in {row.group}" for row in rows.itertuples()), 5)
-        corrected = p_clause(rows["p_holm"].iloc[0])
-        yield f"{quantity(*key)} (medians {medians}; Holm-corrected {corrected})"
-
-
-def group_differences(views: Sequence[DatasetView]) -> Section:
-    """Parameters by group."""
-    headings = _NAMES | {"group": "Group", "subjects": "Subjects", "median": "Median", "p": "p"}
+def by_group(views: Sequence[DatasetView]) -> Section:
+    """Each group's values. The section on effects tests them."""
+    headings = _NAMES | {"group": "Group", "subjects": "Subjects", "median": "Median"}
 
     def build(view: DatasetView) -> Iterator[Block]:
         fits = view.grouped_fits
-        best, tests = fits["model"].iloc[0], group_tests(fits)
+        best, medians = fits["model"].iloc[0], group_tests(fits)[list(headings)]
         caption = f"the parameters of {best} in each group, by likelihood and unpooled. {_MARKS}"
         yield view.picture("groups", plot_group_parameters, fits[fits["model"] == best], caption)
-        found = listed(_differences(tests[tests["model"] == best]))
-        yield (
-            f"In {view.title}, the groups differ in {found}."
-            if found
-            else f"In {view.title}, no parameter of {best} differs significantly by group."
-        )
-        caption = "every model's parameters by group (Kruskal–Wallis tests)"
-        yield view.table("group_parameters", caption, tests, headings | HOLM_HEADING, folded=True)
+        caption = "every model's parameters by group"
+        yield view.table("group_parameters", caption, medians, headings, folded=True)
 
-    introduction = (
-        "Groups are compared on unpooled likelihood fits, so that a slower hand is not taken for "
-        "slower learning. Holm's correction covers one model's parameters: choose the model "
-        "before reading the table. A parameter means what its name says only if its model "
-        "describes every group, and a test has little power where reliability is low."
-    )
-    return Section("Parameters by group", for_each(views, build, introduction))
+    return Section("Parameters by group", for_each(views, build))
 
 
 def winners_by_group(views: Sequence[DatasetView]) -> Section:
