@@ -12,59 +12,57 @@ import numpy as np
 
 import problearn
 from problearn.data.public.catalog import PUBLIC_DATASETS, load_public
-from problearn.data.table.checks.timing import check_timing
+from problearn.data.table.checks.timing import timing_scores, weigh_timing
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from table_support import RESPONDERS, responders
 
-COHORTS = 200
+COHORTS, SIMULATED_SUBJECTS = 1000, 300
 
 
-def reporting_before(data, subjects=None):
-    """These subjects' reports, moved down to the row of the next outcome."""
+def reporting_before(data):
+    """The reports, moved down to the row of the next outcome."""
     early = np.roll(data.estimate, 1)
     early[data.session_offsets[:-1]] = np.nan
-    moved = True if subjects is None else data.subject_of_trial() < subjects
-    return replace(data, estimate=np.where(moved, early, data.estimate))
+    return replace(data, estimate=early)
+
+
+def verdicts(scores, size, early=None, moved=0):
+    """On each subject or on random cohorts, of whom the first `moved` have the `early` scores."""
+    rng, everyone = np.random.default_rng(0), np.arange(len(scores))
+    picks = [rng.choice(everyone, size, replace=False) for _ in range(COHORTS)]
+    for pick in everyone[:, None] if size == 1 else picks:
+        cohort = [(early if place < moved else scores)[who] for place, who in enumerate(pick)]
+        yield weigh_timing(np.array(cohort), list(map(str, pick)))
+
+
+def stopped(found):
+    return f"{np.mean([each.shows == 'before' for each in found]):.1%}"
 
 
 def timing():
-    print(f"Real subjects, as they are and moved to before: % stopped, of {COHORTS} cohorts")
-    rng = np.random.default_rng(0)
+    print("Real subjects, some of them moved to before")
     for name in ("foucault2024", "khaw2017", "foucault2024_pilot", "gallistel2014"):
         data = load_public(name)
-        everyone = range(len(data.subjects))
+        scores, early = timing_scores(data), timing_scores(reporting_before(data))
         for size, moved in [(1, 1), (2, 2), (3, 3), (5, 5), (10, 10), (4, 2), (10, 3), (20, 8)]:
-            if size > len(everyone):
-                continue
-            picks = [rng.choice(everyone, size, replace=False) for _ in range(COHORTS)]
-            cohorts = [
-                data.select(each) for each in ([[one] for one in everyone] if size == 1 else picks)
-            ]
-            wrong = np.mean([check_timing(each).shows == "before" for each in cohorts])
-            verdicts = [check_timing(reporting_before(each, moved)) for each in cohorts]
-            right = np.mean([each.shows == "before" for each in verdicts])
-            confirmed = np.mean(["confirm" in each.sentence(None) for each in verdicts])
-            print(
-                f"{name}, {moved} of {size} moved: {right:.1%} stopped, {confirmed:.1%} confirmed "
-                f"as after; none moved: {wrong:.1%} stopped",
-                flush=True,
-            )
+            if size <= len(scores):
+                found = list(verdicts(scores, size, early, moved))
+                confirmed = np.mean(["confirm" in each.sentence(None) for each in found])
+                print(
+                    f"{name}, {moved} of {size} moved: {stopped(found)} stopped, {confirmed:.1%} "
+                    f"confirmed as after; none moved: {stopped(verdicts(scores, size))} stopped"
+                )
 
 
 def slow():
-    print(f"Simulated cohorts of 1, 3 and 10 stopped, of {COHORTS} each")
+    print(f"Cohorts of 1, 3 and 10 stopped, drawn from {SIMULATED_SUBJECTS} simulated subjects")
     print("responders | Foucault's task | Gallistel's task | Foucault's, 5% of reports")
-    for kind in RESPONDERS:
+    for seed, kind in enumerate(RESPONDERS, 100):
         cells = []
         for settings in ({}, {"task": "gallistel"}, {"reported": 0.05}):
-            counts = np.zeros(3, int)
-            for seed in range(COHORTS):
-                data = responders([kind] * 10, seed, **settings)
-                counts += [
-                    check_timing(data.select(range(n))).shows == "before" for n in (1, 3, 10)
-                ]
-            cells.append(", ".join(map(str, counts)))
+            scores = timing_scores(responders([kind] * SIMULATED_SUBJECTS, seed, **settings))
+            cells.append(", ".join(stopped(verdicts(scores, size)) for size in (1, 3, 10)))
         print(kind, *cells, sep=" | ", flush=True)
 
 
@@ -81,8 +79,8 @@ def clean():
     for name in PUBLIC_DATASETS:
         frame = load_public(name).to_frame()
         alone = {who: refusal(part) for who, part in frame.groupby("subject")}
-        stopped = sum(map(bool, alone.values()))
-        print(f"{name}: {refusal(frame) or 'read'}; {stopped} of {len(alone)} stopped alone")
+        count = sum(map(bool, alone.values()))
+        print(f"{name}: {refusal(frame) or 'read'}; {count} of {len(alone)} stopped alone")
         for who, message in alone.items():
             if message:
                 print(f"    {who}: {message.partition(': ')[2][:90]}")

@@ -54,8 +54,9 @@ TEXTS = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "jspsych.json": json.dumps([{"stimulus": "<p>Hi</p>", "response": {"age": [1]}}, *RECORDS]),
     "wrapped.json": json.dumps({"version": 8, "trials": RECORDS}, indent=1),
+    "one line.json": json.dumps(RECORDS, ensure_ascii=False, separators=(",", ":")),
     "lines.jsonl": "\n".join(map(json.dumps, RECORDS)),
-    "jatos.json": json.dumps(RECORDS[:24]) + "\n" + json.dumps(RECORDS[24:]),
+    "jatos.txt": json.dumps(RECORDS[:24]) + "\n" + json.dumps(RECORDS[24:]),
 }
 WRITERS = {
     "a.feather": FRAME.to_feather,
@@ -135,6 +136,7 @@ def test_what_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
             "MATLAB.*eeg: 2 × 3 × 4",
         ),
         ("a.rds", lambda path: rdata.write_rds(path, np.ones(7)), "no table.*R file.*7 array"),
+        ("a.mat", lambda path: savemat(path, {"rt": np.eye(3)}), "MATLAB file holds 'rt: 3 × 3"),
         ("a.json", b'{"task": "beads"}', "JSON file holds.*task"),
         ("a.json", b'[{"outcome": 1', "cannot be read as JSON"),
         ("a.sav", CSV.encode(), "cannot be read as SPSS"),

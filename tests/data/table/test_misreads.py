@@ -69,6 +69,7 @@ def test_a_column_called_cue_that_is_none_stops():
     frame = experiment()
     for column in (frame.outcome, frame.trial * 2.5):
         assert "--columns cue= to ignore" in refusal(frame.assign(cue=column))
+    assert "give --columns cue= instead" in refusal(frame.assign(cue="A"), ignore=["cue"])
 
 
 def test_colours_counterbalanced_by_session_are_named():

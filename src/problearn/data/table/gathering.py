@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import reduce
 from itertools import chain, pairwise
+from shlex import quote
 
 import numpy as np
 import pyarrow as pa
@@ -144,7 +145,7 @@ class _Gatherer:
                     raise InputError(
                         f"{sheet.row_name(first + row)}, column {self.rows.names[role]!r}: "
                         f"{cell!r} is not a plain number. "
-                        + _UNREADABLE_REMEDIES[role].format(cell=cell)
+                        + _UNREADABLE_REMEDIES[role].format(cell=quote(cell))
                     )
                 self.buffers[role] += values.tobytes()
             elif role != "outcome":

@@ -117,10 +117,18 @@ class Wanted:
                 raise _absent(role, name, header, place)
         if self.responses and found.keys().isdisjoint(RESPONSES):
             raise _absent("estimate", "estimate", header, place)
-        return found | self._lookalikes(plains, found)
-
-    def _lookalikes(self, plains: list[str], found: dict[str, list[int]]) -> dict[str, list[int]]:
         ignored = {plain(name) for name in self.options.ignore}
+        for role, parts in found.items():
+            if role != "condition" and plains[parts[-1]] in ignored:
+                raise InputError(
+                    f"--ignore names {header[parts[-1]]!r}, which is read as the {role}. "
+                    f"To read no column as the {role}, give --columns {role}= instead."
+                )
+        return found | self._lookalikes(plains, found, ignored)
+
+    def _lookalikes(
+        self, plains: list[str], found: dict[str, list[int]], ignored: set[str]
+    ) -> dict[str, list[int]]:
         taken = {at for positions in found.values() for at in positions}
         lookalikes: dict[str, list[int]] = {}
         for role in KEYS:

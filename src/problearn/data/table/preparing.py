@@ -45,7 +45,8 @@ def _advice(error: InputError, opened: list[Sheet], wanted: Wanted) -> str:
 
     try:
         if isinstance(error, AbsentColumnError):
-            return proposals.proposed_columns(proposals.sample_of(opened[-1]), wanted)
+            sheet = opened[-1]
+            return sheet.contents + proposals.proposed_columns(proposals.sample_of(sheet), wanted)
         return proposals.proposed_filters(proposals.sample_of(opened[0]), wanted, prepare)
     except InputError:  # The sample may have the very fault that is being reported.
         return ""

@@ -50,7 +50,7 @@ class _Column:
             # A counter or a clock mostly rises.
             return len(np.unique(self.numbers)) > 2 and (
                 self.is_named_like(role)
-                or (self.numbers.max() <= 100 and float(np.mean(moves < 0)) > 0.1)
+                or (self.numbers.max() <= 100 and int(sum(moves < 0)) > 0.3 * int(sum(moves != 0)))
             )
         return bool(self.codes) and self.is_named_like(role)
 
@@ -120,10 +120,15 @@ def proposed_filters(
         for value in cells.dropna().unique()
         if value.strip()
     ]
-    helpful: dict[bytes, tuple[int, str]] = {}
+    helpful: dict[bytes, tuple[int, str, str]] = {}
     for name, value, kept in tries[:_MOST_TRIES]:
         if (count := responses_in(sample[kept])) >= len(sample) / _MOST_VALUES:
             # Of filters that keep the same rows, one is enough.
-            helpful.setdefault(kept.to_numpy().tobytes(), (-count, f"{name}={value}"))
-    best = [f"--where {quote(each)}" for _, each in sorted(helpful.values())[:_MOST_FILTERS]]
-    return f" If only some rows are the trials, keep them with {' or '.join(best)}." if best else ""
+            helpful.setdefault(kept.to_numpy().tobytes(), (-count, name, value))
+    if not (best := sorted(helpful.values())[:_MOST_FILTERS]):
+        return ""
+    filters = " or ".join(f"--where {quote(f'{name}={value}')}" for _, name, value in best)
+    advice = f" If only some rows are the trials, keep them with {filters}."
+    if len(best) > 1 and best[0][1] == best[1][1]:
+        advice += f" If all are, {best[0][1]!r} may be the session or the cue."
+    return advice

@@ -4,6 +4,7 @@ A report cannot follow an outcome that has not been seen. Unseen outcomes still 
 in a regression, since they share the hidden probability, so weights are measured from theirs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,8 +91,16 @@ class TimingEvidence:
 
 def check_timing(data: Dataset) -> TimingEvidence:
     """Judge, from the rows as they stand, when a cohort gave its reports."""
-    streams, subjects = data.streams[0], examined_subjects(data)
-    scores = subject_scores(streams, subjects, _OFFSETS, _CONTRASTS)
+    return weigh_timing(timing_scores(data), [data.subjects[at] for at in examined_subjects(data)])
+
+
+def timing_scores(data: Dataset) -> np.ndarray:
+    """A row of z-scores for each subject who is examined."""
+    return subject_scores(data.streams[0], examined_subjects(data), _OFFSETS, _CONTRASTS)
+
+
+def weigh_timing(scores: np.ndarray, subjects: Sequence[str]) -> TimingEvidence:
+    """What these subjects' `timing_scores` show together."""
     own, _, short_of_slow, _ = np.nan_to_num(scores).T
     evidence = (np.maximum(short_of_slow, 0) ** 2 - own**2) / 2
     evidence = np.clip(evidence, -_SUBJECT_EVIDENCE_CAP, _SUBJECT_EVIDENCE_CAP)
@@ -101,7 +110,7 @@ def check_timing(data: Dataset) -> TimingEvidence:
     of_all = min(all_previous, all_short_of_slow) > CLEAR_Z and all_short_of_least > 0
 
     def named(chosen: np.ndarray) -> tuple[str, ...]:
-        return tuple(data.subjects[subjects[at]] for at in np.flatnonzero(chosen))
+        return tuple(subjects[at] for at in np.flatnonzero(chosen))
 
     shows: Timing | None = None
     leans = np.zeros(len(subjects), bool)

@@ -76,9 +76,9 @@ CONTAINERS: dict[str, tuple[str, Callable[[Path], object], str]] = {
 }
 
 
-def open_container(path: Path, place: str) -> dict[str, Sheet]:
-    """Every table in the file, by its name there."""
-    kind, load, remedy = CONTAINERS[path.suffix.lower()]
+def open_container(path: Path, place: str, suffix: str) -> dict[str, Sheet]:
+    """Every table in the file, by its name there. `suffix` says its format."""
+    kind, load, remedy = CONTAINERS[suffix]
     limits.check_limit(path.stat().st_size, limits.MAX_LOADED_BYTES, "bytes", place)
     try:
         content = load(path)
@@ -95,6 +95,8 @@ def open_container(path: Path, place: str) -> dict[str, Sheet]:
         raise InputError(
             f"{place} has no table: this {kind} file holds {_summary(content)}. {remedy}"
         )
+    for sheet in sheets.values() if isinstance(content, Mapping) else ():
+        sheet.contents = f" This {kind} file holds {_summary(content)}. {remedy}"
     return sheets
 
 
@@ -104,12 +106,17 @@ def _is_column(value: Any) -> bool:
     return getattr(value, "ndim", 0) == 1 and value.dtype.kind != "V"
 
 
+def _cells_of(record: dict[str, object]) -> dict[str, object]:
+    """A field of a MATLAB struct may be [], which is an empty cell, or a matrix, which is none."""
+    return {key: each for key, each in record.items() if getattr(each, "size", 1) == 1}
+
+
 def _tables_in(value: Any, name: str, depth: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """Frames, lists of records, matrices, and named columns of the same length."""
     if isinstance(value, pd.DataFrame):
         yield name, value
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        yield name, pd.json_normalize(value)
+        yield name, pd.json_normalize(list(map(_cells_of, value)))
     elif isinstance(value, np.ndarray) and value.ndim == 2 and len(value) > 1:
         named = all(isinstance(cell, str) for cell in value[0])
         header = value[0] if named else range(1, value.shape[1] + 1)
@@ -144,6 +151,8 @@ def _summary(content: object) -> str:
             return "an object, such as a table, that only MATLAB reads"
         if shape := getattr(value, "shape", None):
             return f"{' × '.join(map(str, shape))} array"
+        if isinstance(value, Mapping):
+            return f"fields {', '.join(map(str, value))}"
         return f"list of {len(value)}" if isinstance(value, list) else type(value).__name__
 
     if isinstance(content, Mapping) and content:

@@ -141,7 +141,7 @@ class _Text:
     def _evened(self, row: list[str], number: int) -> list[str]:
         width, place = len(self.header), f"{self.place}, row {number}"
         filled = sum(bool(cell.strip()) for cell in row)
-        if self._swallows(pa.array(row[-1:], pa.string())) >= 0:
+        if row and "\n" in row[-1] and self._swallows(pa.array(row[-1:])) >= 0:
             raise self._open_quote(number, min(len(row), width) - 1)
         # Between spaces an empty cell leaves no trace, so any of them may be the absent one.
         if "".join(row[width:]).strip() or (self.delimiter == " " and filled > 1):

@@ -24,7 +24,7 @@ _NOT_TEXT = {
 }
 # A table has too few words to tell one 8-bit encoding from another, so only the commonest is tried.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_LINES = re.compile(r"[^\0\r\n]*[\r\n](?!\0)")
+_CELLS = re.compile(r"[^\0,;\s]*[,;\s](?!\0)", re.ASCII)
 
 
 def encoding_of(path: Path, place: str) -> str:
@@ -49,9 +49,9 @@ def encoding_of(path: Path, place: str) -> str:
     from charset_normalizer import from_bytes
 
     # Rows of numbers look like noise to the library, so its limit on that is lifted, and of the
-    # readings that give lines of text the first in the list is taken.
+    # readings that give separated cells the first in the list is taken.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    possible = [each.encoding for each in matches if _LINES.match(str(each))]
+    possible = [each.encoding for each in matches if _CELLS.match(str(each))]
     if not possible:
         raise InputError(
             f"{place} is not text in UTF-8, UTF-16 or Windows-1252: it holds {sample[:12]!r}. "

@@ -1,6 +1,7 @@
 """Opening files, folders, archives and frames as sheets."""
 
 import gzip
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -29,6 +30,7 @@ _ONLY_EVER_TABLES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET)
 # Beside those, files of these kinds are mostly notes, settings or second copies.
 _SOMETIMES_TABLES = (".txt", ".dat", *CONTAINERS)
 _WORKBOOK_STARTS = (b"PK", b"\xd0\xcf")
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 
 def unzipped_name(name: str) -> PurePosixPath:
@@ -121,12 +123,13 @@ class Opener:
                 return self._open(self._unpacked(stream, path.stem, place), place)
         if suffix in _PARQUET:
             return open_parquet(path, place)
-        if suffix in CONTAINERS:
-            return self._chosen(open_container(path, place), place)
         with path.open("rb") as file:
-            # Several programs give text the extension .xls, so that Excel opens it.
-            is_text = suffix == ".xls" and not file.read(2).startswith(_WORKBOOK_STARTS)
-        if suffix in _WORKBOOKS and not is_text:
+            start = file.read(64)
+        # JATOS saves JSON as .txt, and several programs save text as .xls so that Excel opens it.
+        suffix = ".json" if suffix == ".txt" and _JSON_START.match(start) else suffix
+        if suffix in CONTAINERS:
+            return self._chosen(open_container(path, place, suffix), place)
+        if suffix in _WORKBOOKS and (suffix != ".xls" or start.startswith(_WORKBOOK_STARTS)):
             return self._chosen(open_workbook(path, place, self.wanted), place)
         return open_delimited(path, place, self.wanted)
 

@@ -47,6 +47,8 @@ class Sheet:
     errors, uncalculated
         By column, the numbers of the rows whose cells are read as empty but hold an error value,
         or a formula with no result.
+    contents
+        A sentence on all that the file holds, if it may hold more than this table.
     hides_errors
         The format's library does not tell such cells from empty ones.
     defused
@@ -62,6 +64,7 @@ class Sheet:
     notes: dict[str, str] = field(default_factory=dict)
     errors: dict[int, list[int]] = field(default_factory=dict)
     uncalculated: dict[int, list[int]] = field(default_factory=dict)
+    contents: str = ""
     hides_errors: bool = False
     defused: bool = False
     subject: str | None = None
