@@ -60,3 +60,17 @@ def test_a_fold_s_own_responses_do_not_change_its_fit(layout, hand):
     for table in ("likelihood", "shared_likelihood"):
         one, two = (getattr(each, table).query("fold == 2") for each in (first, second))
         assert list(one["train_loss"]) == list(two["train_loss"]) and set(one["status"]) == {"ok"}
+
+
+@pytest.mark.parametrize("cues", [np.repeat([0, 1, 2], [10, 10, 40]), np.arange(60) % 3])
+def test_blocks_take_a_stretch_of_every_cue(cues):
+    data, _ = experiment("sluggish", 1, size=(1, 60))
+    folds, _ = assign_folds(replace(data, columns={"cue": Labels.of(cues)}), "session")
+    for cue in range(3):
+        assert list(folds[cues == cue]) == list(np.repeat(range(1, 6), (cues == cue).sum() // 5))
+
+
+def test_cues_that_occur_once_are_shared_out():
+    data, _ = experiment("sluggish", 1, size=(1, 60))
+    folds, _ = assign_folds(replace(data, columns={"cue": Labels.of(range(60))}), "session")
+    assert list(np.bincount(folds)) == [0, *[12] * 5]

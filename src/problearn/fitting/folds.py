@@ -33,8 +33,7 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
     folds = np.zeros(len(dataset.outcome), np.int16)
     offsets, reported = dataset.session_offsets, ~np.isnan(dataset.responses)
     has_reports = np.logical_or.reduceat(reported, offsets[:-1])
-    labelled, blocked = dataset.labels("condition"), []
-    conditions = labelled.codes if labelled else np.zeros(len(folds), np.int8)
+    conditions, cues, blocked = _codes(dataset, "condition"), _codes(dataset, "cue"), []
     for index, subject in enumerate(dataset.subjects):
         first, last = dataset.subject_offsets[index : index + 2]
         scored = first + np.flatnonzero(has_reports[first:last])
@@ -58,10 +57,17 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
         ):
             blocks = int(scheme) if scheme.isdecimal() else BLOCKS
             in_folds = np.flatnonzero(folds[own]) + own.start
-            folds[in_folds] = _blocks_by_condition(reported[in_folds], conditions[in_folds], blocks)
+            for condition in np.unique(conditions[in_folds]):
+                trials = in_folds[conditions[in_folds] == condition]
+                folds[trials] = _blocks(reported[trials], cues[trials], blocks)
             blocked.append(subject)
     notes = [_blocks_note(dataset.name, blocked)] if blocked else []
     return folds, notes + _sparse_notes(dataset, reported)
+
+
+def _codes(dataset: Dataset, column: str) -> np.ndarray:
+    labels = dataset.labels(column)
+    return labels.codes if labels else np.zeros(len(dataset.outcome), np.int8)
 
 
 def _session_labels(dataset: Dataset, sessions: list[slice], scheme: str) -> np.ndarray:
@@ -81,18 +87,20 @@ def _trains_on_every_condition(folds: np.ndarray, conditions: np.ndarray) -> boo
     return all(np.ptp(folds[conditions == each]) for each in np.unique(conditions))
 
 
-def _blocks_by_condition(reported: np.ndarray, conditions: np.ndarray, blocks: int) -> np.ndarray:
-    """Fold k holds block k of each condition."""
-    folds = np.ones(len(reported), np.int16)
-    for condition in np.unique(conditions[reported]):
-        folds[conditions == condition] = _blocks(reported[conditions == condition], blocks)
-    return folds
+def _blocks(reported: np.ndarray, cues: np.ndarray, blocks: int) -> np.ndarray:
+    """Blocks with equal numbers of reports, as nearly as can be, and a stretch of every cue.
 
-
-def _blocks(reported: np.ndarray, blocks: int) -> np.ndarray:
-    """Contiguous blocks with equal numbers of reports, as nearly as can be."""
-    reports = int(reported.sum())
-    latest_report = np.maximum(np.cumsum(reported) - 1, 0)
+    Trials are ordered by how far through their cue they are, in case cues come one after another.
+    """
+    by_cue = np.argsort(cues, kind="stable")
+    _, first, lengths = np.unique(cues[by_cue], return_index=True, return_counts=True)
+    progress = np.empty(len(cues))
+    progress[by_cue] = (np.arange(len(cues)) - first.repeat(lengths) + 0.5) / lengths.repeat(
+        lengths
+    )
+    order, reports = np.argsort(progress, kind="stable"), max(int(reported.sum()), 1)
+    latest_report = np.empty(len(cues), np.int64)
+    latest_report[order] = np.maximum(np.cumsum(reported[order]) - 1, 0)
     return latest_report * min(blocks, reports) // reports + 1
 
 
