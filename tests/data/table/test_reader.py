@@ -134,6 +134,7 @@ REFUSED = [
     (CLEAN, {"estimate_range": (0, 100)}, "only reports from 0 to 1"),
     (CLEAN, {"columns": {"group": "age"}}, "no column 'age'"),
     (CLEAN, {"columns": {"group": "session"}}, "duplicated|both"),
+    (CLEAN, {"columns": {"outcome": ""}}, "Say which holds the outcome"),
     (CLEAN, {"columns": {"slider": "estimate"}}, "role first"),
     ("outcome,estimate,Estimate\n1,1,0\n", {}, "2 columns"),
     (

@@ -86,6 +86,8 @@ class Wanted:
         found: dict[str, list[int]] = {}
         for role in sorted(ROLES, key=lambda role: role not in stated):
             name = self.name_of(role)
+            if not name and role == "outcome":
+                raise _absent(role, role, header, place)
             if not name or (role in RESPONSES and not found.keys().isdisjoint(RESPONSES)):
                 continue
             if role in stated:

@@ -34,6 +34,13 @@ def _json(path: Path) -> object:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
+def _feather(path: Path) -> object:
+    from pyarrow import feather
+
+    # Pandas would hand Arrow's threads a Python file, which can abort the process at exit.
+    return feather.read_table(str(path)).to_pandas(integer_object_nulls=True)
+
+
 def _readstat(path: Path) -> object:
     import pyreadstat
 
@@ -62,7 +69,7 @@ CONTAINERS: dict[str, tuple[str, Callable[[Path], object], str]] = {
     suffix: entry
     for suffixes, entry in {
         ".json .jsonl .ndjson": ("JSON", _json, "Give a list with an object for each trial."),
-        ".feather .arrow": ("Feather", pd.read_feather, "Save it as CSV."),
+        ".feather .arrow": ("Feather", _feather, "Save it as CSV."),
         ".sav .zsav": ("SPSS", _readstat, "Save it as CSV."),
         ".dta": ("Stata", _readstat, "Save it as CSV."),
         ".rds .rdata .rda": ("R", _r, _FROM_R),
