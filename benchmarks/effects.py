@@ -3,7 +3,7 @@
     python benchmarks/effects.py [SUBJECTS] [HAND ..]
 
 A subject's fit depends on no one else's. So each kind of subject is simulated and fitted once, 400
-times by default, and experiments are drawn from those pools. It takes some ten CPU-minutes.
+times by default, and experiments are drawn from those pools. It takes about five CPU-minutes.
 """
 
 import sys
@@ -32,12 +32,13 @@ def measured(hand, subjects, folder):
     def pool(name, **options):
         return Pool.of(hand, subjects, folder / f"{hand}-{name}", **options)
 
-    plain, faster = pool("plain"), pool("faster", factor=1.3)
-    varied = pool("varied", conditions="ababab", factor=1.3**ALTERNATING)
+    # Where only the fit to all trials is used, two folds save time.
+    plain, faster = pool("plain"), pool("faster", factor=1.3, folds=2)
+    varied = pool("varied", conditions="ababab", factor=1.3**ALTERNATING, folds=2)
     others = [name for name in plain.parameters if name != "learning_rate"]
     hands_only = ["", "", ""]
     if hand not in RESPONSES:
-        slow, quick = pool("slow", pace=0), pool("quick", pace=1)
+        slow, quick = pool("slow", pace=0, folds=2), pool("quick", pace=1, folds=2)
         paced = pool("paced", conditions="ababab", pace=ALTERNATING)
         hands_only = percent(slow.found_against(quick), paced.found_within(), paced.found_gain())
     hazards = pool("hmm", learner="hmm")

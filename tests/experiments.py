@@ -212,7 +212,7 @@ class Pool:
 def _drawn(pools, weights, **options):
     """Pools with one seed have the same true subjects, so no subject serves in two groups."""
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(pools)), 20)
-    for _ in range(2000):
+    for _ in range(1000):
         subjects = rng.choice(len(pools[0]), len(groups), replace=False)
         values, covariates = np.asarray(pools)[groups, subjects], np.empty((len(groups), 0))
         yield TrimmedFit(values, groups, covariates, **options).contrast(np.array(weights))

@@ -36,7 +36,7 @@ def test_the_sentences_give_the_size_and_who_is_left_out(result):
         f"learning_rate is {ratio:.2f} times as high in $tense$ as in calm "
         f"(95% interval {low:.2f} to {high:.2f})"
     ) in said(result)
-    assert "responses better than a shared one" in said(result)
+    assert "responses better than sharing it" in said(result)
     assert "leave out 1 subject with a missing covariate" in said(result)
 
 
@@ -60,3 +60,5 @@ def test_conditions_that_were_not_compared_are_explained():
     apart = replace(data, columns={**data.columns, "condition": Labels.of(np.repeat([1, 2], 900))})
     assert "name that column as the group" in said(run(apart, "apart", vary="learning_rate"))
     assert said(run(experiment("softmax", 4)[0], "plain")) == ""
+    lonely = experiment("softmax", 5, groups="ppqqr")[0]
+    assert said(run(lonely, "lonely")).endswith("cannot be compared: r.")

@@ -79,6 +79,8 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
         yield f"In the learner{more}: {sized(tested[own & stands])}."
     elif own.any():
         yield f"No effect on the learner is shown. The nearest: {sized(tested[own].head(1))}."
+    elif len(tested):
+        yield f"The clearest: {sized(tested.head(1))}."
     if len(hand := tested.loc[~own & stands, "parameter"].unique()):
         yield f"In the response, which is not learning, there are effects on {listed(hand)}."
     if run.board(dataset, "likelihood").set_index("model")["ruled_out"][model.name]:
@@ -88,13 +90,13 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
 
 def gain_sentence(row: Any) -> str:
     """A row of `varying_gain` in words."""
-    opening = f"In {row.model}, a value for each condition"
+    opening = f"In {row.model}, letting what --vary names differ by condition"
     if pd.isna(row.p):
-        return f"{opening} could not be tested against a shared one."
+        return f"{opening} could not be tested against sharing it."
     verdict = "no better" if row.p >= ALPHA else "better" if row.gain > 0 else "worse"
     verdict = "not clearly better" if verdict == "no better" and row.gain > 0 else verdict
     return (
-        f"{opening} predicts held-out responses {verdict} than a shared one: the gain is "
+        f"{opening} predicts held-out responses {verdict} than sharing it: the gain is "
         f"{amount(row.gain, '.2g')} nats a response{interval(row.low, row.high, '.2g')}, with "
         f"{p_clause(row.p)}, and is positive in {row.subjects_better:,} of "
         f"{counted(row.subjects, 'subject')}."
@@ -120,6 +122,9 @@ def _untested(run: Run, dataset: str, table: pd.DataFrame) -> Iterator[str]:
             "Conditions are compared within subjects, and too few subjects have two of them. If "
             "each subject had one, name that column as the group."
         )
+    sizes = pd.Series(data.groups or (), dtype="str").value_counts()
+    if len(alone := sizes.index[sizes < 2]) and len(sizes) > 1:
+        yield f"A group of one subject cannot be compared: {listed(alone, 6)}."
     if lacking := int(covariates.isna().any(axis=1).sum()):
         yield f"The effects leave out {counted(lacking, 'subject')} with a missing covariate."
     unknown = table["estimate"].isna().groupby(table["covariate"]).all()

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.stats import trim_mean
 
 from problearn.analysis.inputs import Unavailable, dataset_of
 from problearn.data.dataset import Dataset
@@ -26,7 +25,7 @@ from problearn.report.figures.style import (
 from problearn.report.labels import literal
 from problearn.runs.effects.contrasts import on_effect_scale
 from problearn.runs.effects.tables import conditions_of, covariates_of, dataset_effects
-from problearn.runs.effects.trimmed import ALPHA, TRIM
+from problearn.runs.effects.trimmed import ALPHA, trimmed_mean
 from problearn.runs.results import Run
 
 MOST_PARAMETERS, MOST_EFFECTS = 4, 16
@@ -88,8 +87,7 @@ def _subjects(axes: Axes, data: Dataset, fits: pd.DataFrame, parameter: Paramete
             scatter = (0.618034 * np.arange(len(shown)) % 1 - 0.5) * (0.08 if levels else 0.4)
             faint: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.4, "mew": 0, "markersize": 6}
             axes.plot(places[:, None] + scatter, shown.T, ".-", color=look["color"], **faint)
-            known = (column[~np.isnan(column)] for column in own.T)
-            centres = [trim_mean(each, TRIM) if len(each) else np.nan for each in known]
+            centres = [trimmed_mean(column) for column in own.T]
             axes.plot(places, centres, linewidth=2, markersize=7, mec="white", zorder=3, **look)
         names = levels or list(looks)
         labels = [literal(name, max(30 // len(names), 8)) for name in names]

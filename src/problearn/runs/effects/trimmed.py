@@ -13,6 +13,8 @@ from scipy import special
 ALPHA = 0.05
 #: The share of each group that is set aside at either end.
 TRIM = 0.2
+# With fewer left than this, the test finds too much.
+_FEWEST_KEPT = 4
 _ROUNDS, _ROUNDING = 50, 1e-9
 
 
@@ -23,6 +25,19 @@ class Estimate(NamedTuple):
     low: float
     high: float
     p: float
+
+
+def _cut(sizes: ArrayLike, trim: float) -> np.ndarray:
+    """How many are set aside at either end of groups of these sizes."""
+    spare = np.maximum(np.subtract(sizes, _FEWEST_KEPT), 0)
+    return np.minimum(np.multiply(trim, sizes), spare / 2).astype(int)
+
+
+def trimmed_mean(values: np.ndarray) -> float:
+    """Of the values that are not NaN, as `TrimmedFit` has it without covariates."""
+    known = np.sort(values[~np.isnan(values)])
+    cut = _cut(len(known), TRIM)
+    return known[cut : len(known) - cut].mean() if len(known) else np.nan
 
 
 class TrimmedFit:
@@ -41,7 +56,7 @@ class TrimmedFit:
         self, values: np.ndarray, group: np.ndarray, covariates: np.ndarray, trim: float = TRIM
     ) -> None:
         self._group, self._sizes = group, np.bincount(group)
-        self._cut = (trim * self._sizes).astype(int)
+        self._cut = _cut(self._sizes, trim)
         self._kept = self._sizes - 2 * self._cut
         design = np.column_stack([np.eye(len(self._sizes))[group], covariates])
         self._solver = np.linalg.pinv(design)
