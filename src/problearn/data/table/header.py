@@ -120,10 +120,10 @@ class Wanted:
         if self.responses and found.keys().isdisjoint(RESPONSES):
             raise _absent("estimate", "estimate", header, place)
         ignored = {plain(name) for name in self.options.ignore}
-        for role, parts in found.items():
-            if role != "condition" and plains[parts[-1]] in ignored:
+        for role, taken in found.items():
+            if role != "condition" and plains[taken[-1]] in ignored:
                 raise InputError(
-                    f"--ignore names {header[parts[-1]]!r}, which is read as the {role}. "
+                    f"--ignore names {header[taken[-1]]!r}, which is read as the {role}. "
                     f"To read no column as the {role}, give --columns {role}= instead."
                 )
         return found | self._lookalikes(plains, found, ignored)

@@ -110,7 +110,7 @@ def weigh_timing(scores: np.ndarray, subjects: Sequence[str]) -> TimingEvidence:
     of_all = min(all_previous, all_short_of_slow) > CLEAR_Z and all_short_of_least > 0
 
     def named(chosen: np.ndarray) -> tuple[str, ...]:
-        return tuple(subjects[at] for at in np.flatnonzero(chosen))
+        return tuple(subjects[at] for at in np.flatnonzero(chosen).tolist())
 
     shows: Timing | None = None
     leans = np.zeros(len(subjects), bool)
