@@ -63,16 +63,17 @@ def test_simulate_run_predict_and_recover_feed_each_other():
 
 
 def test_predict_keeps_the_inputs_rows_and_columns():
-    Path("rows.csv").write_text("subject;note;Ball\n007;a;red\n007;=b;blue\nNA;c;red\n")
+    Path("rows.csv").write_text("subject;note;Ball\n007;a;red\n007;=b;blue\nNA;c;red\nx;d;red\n")
     options = "--columns", "outcome=ball", "--outcome-one", "red", "--param", "learning_rate=0.5"
     found = table(printed("predict", "delta_rule", "rows.csv", *options))
     assert found[["subject", "note"]].to_numpy().tolist() == [
         ["007", "a"],
         ["007", "'=b"],
         ["NA", "c"],
+        ["x", "d"],
     ]
-    assert found["model_estimate"].tolist() == [0.75, 0.375, 0.75]
-    assert found["prediction_error_after"].tolist() == [0.5, -0.75, 0.5]
+    assert found["model_estimate"].tolist() == [0.75, 0.375, 0.75, 0.75]
+    assert found["prediction_error_after"].tolist() == [0.5, -0.75, 0.5, 0.5]
 
 
 def test_labels_stay_text_in_the_terminal():

@@ -30,6 +30,7 @@ from support import (
 
 import problearn
 from problearn import InputError, Overrides, Parameter, SessionModel
+from problearn.runs.storage.store import open_store
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -278,8 +279,11 @@ def test_an_interrupted_run_resumes_to_the_same_tables(uninterrupted, name):
 def test_a_full_disk_is_explained_and_the_run_resumes(uninterrupted):
     import resource
 
+    with open_store(Path(), create=True):
+        room = Path("results.sqlite").stat().st_size + 16_000
+
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     stopped = command(*ARGUMENTS, "--out", "run", preexec_fn=limit_files)
     assert stopped.returncode == 2 and "disk has room" in stopped.stderr
