@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from problearn import __version__
-from problearn.cli import catalog, fitting, predicting, simulating
+from problearn.cli import catalog, fitting, predicting, simulating, standings
 from problearn.cli.option_groups import HeadedCommand, expanded
 
 app = typer.Typer(
@@ -36,6 +36,7 @@ def _problearn(
 for _command in (
     fitting.run,
     fitting.report,
+    standings.standings,
     predicting.predict,
     fitting.reproduce,
     simulating.simulate,
