@@ -76,6 +76,7 @@ def oracle(data, response, parameters):
         if response == "normal":
             landing, move = stats.norm.cdf(edges, aim, p["sd"]), 1
         else:
+            aim = was["aim"] + p["quickness"] * (aim - was["aim"])
             gap = aim - held
             centre = held + p["reach"] * gap + p["following"] * (aim - was["aim"])
             landing = special.expit(
@@ -304,3 +305,14 @@ def test_a_model_that_departs_from_its_python_only_on_the_users_data_is_refitted
     late = run(frame, [Counting], progress=told, jobs=1).predictions("data", "counting")[1101:1200]
     assert (late == 0.5).all()
     assert any("differs from its Python on trial 1101" in notice for notice in told.notices)
+
+
+def test_no_seed_changes_the_default_search_and_a_thorough_one_is_no_worse():
+    data, models = people(sessions=6, trials=75), "pid,change_point"
+    default = fitted(data, models, "first", score="both")
+    fitted(data, models, "second", score="both", seed=5)
+    assert table_bytes("first") == table_bytes("second")
+    thorough = fitted(data, models, score="both", optimizer="thorough", seed=5)
+    for table, column in (("scores", "train_mse"), ("likelihood", "train_loss")):
+        ours, deeper = (getattr(each, table)[column].mean() for each in (default, thorough))
+        assert 0.9 * ours < deeper < ours

@@ -61,8 +61,8 @@ def run(
     optimizer: Annotated[
         str,
         Option(
-            metavar="default|quick|powell",
-            help="quick refines one start; powell is the paper's.",
+            metavar="default|quick|thorough|powell",
+            help="quick refines one start; thorough checks the default; powell is the paper's.",
             rich_help_panel=options.FITTING,
         ),
     ] = "default",

@@ -46,7 +46,10 @@ Protocol = Annotated[
 Out = Annotated[
     Path | None, text("DIR", "The folder to write. [default: named after the settings]")
 ]
-Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds the search and any simulation.")]
+Seed = Annotated[
+    int,
+    Option(metavar="N", min=0, help="Seeds any simulation, and the thorough and powell searches."),
+]
 Jobs = Annotated[int | None, text("N", "How many cores to use. [default: all]", heading=COMPUTING)]
 Scheduler = Annotated[
     str | None, text("ADDRESS", "Fit on the Dask cluster at this address.", heading=COMPUTING)

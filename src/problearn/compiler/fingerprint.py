@@ -40,8 +40,8 @@ def outline(program: Program) -> str:
         (name, each.low, each.high, each.log, each.focus, each.smooth)
         for name, each in program.parameters.items()
     ]
-    # The search for a response's parameters starts in their plausible ranges.
-    starts = [each.plausible for each in program.parameters.values()][program.belief_parameters :]
+    # Some searches start in the middle of the plausible ranges.
+    starts = [each.plausible for each in program.parameters.values()]
     return repr((program.latents, bounds, starts, program.inputs, program.arithmetic))
 
 

@@ -19,7 +19,8 @@ from problearn.fitting.subject_fit import HALVES, SubjectFit
 
 OPTIMIZERS: dict[str, Callable[[Problems, int], np.ndarray]] = {
     "default": search,
-    "quick": partial(search, quick=True),
+    "quick": partial(search, depth="quick"),
+    "thorough": partial(search, depth="thorough"),
     "powell": powell,
 }
 
@@ -137,7 +138,7 @@ class Unit:
         declared = np.empty(len(program.parameters), np.int64)
         declared[program.places] = np.arange(program.places.shape[1])
         axes = np.searchsorted(list(shared.free), declared[list(problems.free)])
-        return released(problems, optimize(shared, self.seed)[:, axes], self.seed)
+        return released(problems, optimize(shared, self.seed)[:, axes])
 
     def _intervals(
         self, problems: Problems, overall: np.ndarray, positions: np.ndarray, found: np.ndarray

@@ -18,7 +18,8 @@ class Settings:
     protocol
         "standard" or "published".
     optimizer
-        "default" (a spread of candidates, then Levenberg-Marquardt), "quick" or "powell".
+        "default" (a spread of candidates, then Levenberg-Marquardt), "quick", "thorough" or
+        "powell".
     folds
         "session", "sequence", or a number of folds written out, such as "5".
     pooling
@@ -38,7 +39,7 @@ class Settings:
         """Settings from a user's options, or an `InputError` that names the wrong one."""
         for option, value, choices in (
             ("protocol", protocol, tuple(PROTOCOLS)),
-            ("optimizer", optimizer, ("default", "quick", "powell")),
+            ("optimizer", optimizer, ("default", "quick", "thorough", "powell")),
             ("pooling", pooling, ("none", "group")),
         ):
             if value not in choices:

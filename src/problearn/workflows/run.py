@@ -73,7 +73,8 @@ def run(
     pooling
         "group" shrinks each subject's parameters toward those of the others.
     optimizer
-        "quick" refines one start, for a first look. "powell" is the paper's method, a cross-check.
+        "quick" refines one start, for a first look. "thorough" is a far larger search, which the
+        seed shifts, and "powell" is the paper's method; both are cross-checks.
     overrides
         Fixed parameters, other bounds, and models' settings.
     table

@@ -14,11 +14,17 @@ from problearn.models.parameter import Parameter
 
 @dataclass(frozen=True)
 class Effort:
-    """How many candidates are scored, how many are refined, and how far apart those lie."""
+    """How many candidates are scored, how many are refined, and how far apart those lie.
+
+    In a likelihood's search, the folds try the best `ends` of a half's minima. With `afresh` they
+    try the half's starts too, since little data can have minima that its halves lack.
+    """
 
     points: int
     starts: int
     apart: float = 0.3
+    ends: int = 2
+    afresh: bool = False
 
 
 #: By the number of free parameters in the learner and its stages; the last serves for any more.
@@ -34,14 +40,19 @@ STEPWISE_EFFORT = Effort(1024, 1)
 #: The same for a likelihood, where the effort is spent on each half of a subject's folds.
 HALF_EFFORT = (Effort(8, 0), Effort(48, 3), Effort(96, 3), Effort(192, 3), Effort(512, 7, 0.6))
 STEPWISE_HALF_EFFORT = Effort(384, 24, apart=0.0)
-#: How many starts look for a half's response parameters, and how many of its ends the folds try.
-PILOT_STARTS, ENDS_TRIED = 4, 2
+#: How many starts look for a half's response parameters.
+PILOT_STARTS = 4
 
 
-def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
+#: The default search always scores the same candidates, so that a result has no seed to depend on.
+FIXED_SEED = 0
+
+
+def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
     """Each problem's best position, (problems, free parameters); NaN if none was valid.
 
-    A quick search refines the best of a few points, and may stop at a local minimum.
+    A "quick" search refines the best of a few points, and may stop at a local minimum. A
+    "thorough" one checks the default: it is far larger, and the seed shifts its candidates.
     """
     program = problems.objective.program
     learner = [each for place, each in problems.free.items() if place < program.belief_parameters]
@@ -49,23 +60,48 @@ def search(problems: Problems, seed: int, quick: bool = False) -> np.ndarray:
     if program.response:
         efforts, stepwise = HALF_EFFORT, STEPWISE_HALF_EFFORT
     effort = efforts[: max(len(learner), 1)][-1] if _smooth(learner) else stepwise
-    if quick:
+    if program.response and program.response.kind == "choice" and effort.starts:
+        # A choice says less than a rating, so minima are many; but it is quick to score.
+        effort = Effort(3 * effort.points, 2 * effort.starts, effort.apart, ends=3, afresh=True)
+    if depth == "quick":
         effort = Effort(max(effort.points // 16, 16), min(effort.starts, 1))
+    if depth == "thorough":
+        effort = Effort(8 * effort.points, max(4 * effort.starts, 8), 0.8 * effort.apart, 6, True)
+    else:
+        seed = FIXED_SEED
     candidates = candidates_for(learner, effort.points, seed)
     if program.response:
         ends = _from_halves(problems, learner, candidates, effort, seed)
     else:
         no_response = np.empty((problems.objective.counts.shape[1], 0))
         starts = best_points(problems, candidates, no_response, effort.starts, effort.apart)
-        ends = refined(problems, *starts)
+        ends = refined(problems, *_merged(starts, _at_focus(problems)))
     return polished(problems, ends, effort.points ** (-1 / max(len(learner), 1)), seed)
 
 
-def released(problems: Problems, shared: np.ndarray, seed: int) -> np.ndarray:
+def released(problems: Problems, shared: np.ndarray) -> np.ndarray:
     """The best positions near these, at which each parameter's copies are still equal."""
     which = np.flatnonzero(~np.isnan(shared).any(axis=1))
     ends = refined(problems, which, shared[which], final_care(problems, which))
-    return polished(problems, ends, 0.05, seed)
+    return polished(problems, ends, 0.05, FIXED_SEED)
+
+
+def _at_focus(problems: Problems) -> tuple[np.ndarray, np.ndarray]:
+    """A start for each problem with each parameter at its focus, if any has one.
+
+    A model is usually at its simplest there. Minima nearby are often narrow, so that candidates
+    beside them score badly and are never refined.
+    """
+    free = list(problems.free.values())
+    focus = [each.to_unit(each.focus[0]) if each.focus else each.typical for each in free]
+    which = np.arange(len(problems) * (_smooth(free) and any(each.focus for each in free)))
+    return which, np.tile(np.clip(focus, 0, 1), (len(which), 1))
+
+
+def _merged(*starts: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    which, positions = map(np.concatenate, zip(*starts))
+    order = np.argsort(which, kind="stable")
+    return which[order], positions[order]
 
 
 def _smooth(parameters: list[Parameter]) -> bool:
@@ -94,11 +130,11 @@ def _from_halves(
     which, positions = ends.which, ends.positions
     if effort.starts:
         hands[which] = positions[:, len(learner) :]
-        more, starts = best_points(halves, candidates, hands, effort.starts, effort.apart)
-        order = np.argsort(which := np.r_[which, more], kind="stable")
-        which, positions = which[order], np.vstack([positions, starts])[order]
+        more = best_points(halves, candidates, hands, effort.starts, effort.apart)
+        which, positions = _merged((which, positions), more)
         if smooth:
-            which, positions, _ = roughly(which, positions, 20.0, 0.5).best(ENDS_TRIED)
+            which, positions, _ = roughly(which, positions, 20.0, 0.5).best(effort.ends)
+            which, positions = _merged((which, positions), *[more] * effort.afresh)
 
     first, last = (np.searchsorted(which, half, side) for side in ("left", "right"))
     which, starts = np.repeat(problem, last - first), positions[spans(first, last - first)]
