@@ -145,10 +145,10 @@ def _loaded(
     options, datasets, sources = with_inputs(table, inputs), [], {}
     for spec in specs:
         if not isinstance(spec, Dataset) and is_table(spec):
-            from problearn.data.table.reader import read_table_and_rows
+            from problearn.data.table.reader import table_in_parts
 
-            frame, dataset, positions = read_table_and_rows(spec, options, progress=progress)
-            sources[dataset.name] = SourceRows.of(frame, positions, options.timing == "before")
+            with table_in_parts(spec, options, progress) as (dataset, parts):
+                sources[dataset.name] = SourceRows.of(parts, options.timing == "before")
         else:
             dataset = load_data(spec, protocol=protocol, data_dir=data_dir, progress=progress)
         datasets.append(dataset)

@@ -20,7 +20,7 @@ from problearn.data.table.options import TableOptions
 from problearn.data.table.ordering import changes, is_idle, session_begins
 from problearn.data.table.preparing import prepared_rows
 from problearn.data.table.rows import Rows
-from problearn.data.table.rows_as_typed import rows_as_typed
+from problearn.data.table.rows_as_typed import TypedPart, rows_as_typed, typed_parts
 from problearn.errors import InputError
 from problearn.progress import Progress
 from problearn.text import listing
@@ -79,6 +79,15 @@ def read_table_and_rows(
         data = _with_responses(rows, options, name or _name_of(source), progress or Progress())
         frame, positions = rows_as_typed(source, rows)
     return frame, data, positions
+
+
+@contextmanager
+def table_in_parts(
+    source: Source, options: TableOptions, progress: Progress
+) -> Iterator[tuple[Dataset, Iterator[TypedPart]]]:
+    """The Dataset of `read_table`, and the table's own rows, which are read within the block."""
+    with _rows_of(source, Wanted(options)) as rows:
+        yield _with_responses(rows, options, _name_of(source), progress), typed_parts(source, rows)
 
 
 def read_rows(

@@ -1,8 +1,7 @@
 """A user's own table, as it was typed, on its way into and out of a store."""
 
 import io
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from problearn.data.dataset import Dataset, spans
+from problearn.data.table.rows_as_typed import NO_TRIAL, TypedPart, distinct_names, joined_parts
 from problearn.runs.storage.store import Store, open_store
 
-PART_ROWS = 500_000
-#: Marks a row that is not one of the dataset's trials, such as a row of instructions.
-NO_TRIAL = -1
+PART_ROWS = 250_000
 _TRIAL = "(trial)"
 
 
@@ -36,14 +34,14 @@ class SourceRows:
     parts: list[bytes]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, positions: np.ndarray, reports_moved: bool) -> "SourceRows":
-        """From the frame and the trials' positions in it, as the reader gives them."""
-        trials = np.full(len(frame), NO_TRIAL, np.int32)
-        trials[positions] = np.arange(len(positions))
-        frame = frame.set_axis(distinct_names([_TRIAL, *map(str, frame.columns)])[1:], axis=1)
-        cuts = [slice(first, first + PART_ROWS) for first in range(0, len(frame), PART_ROWS)]
-        parts = [_encoded(frame.iloc[cut], trials[cut]) for cut in cuts]
-        return cls(list(frame.columns), reports_moved, parts)
+    def of(cls, typed: Iterable[TypedPart], reports_moved: bool) -> "SourceRows":
+        """From the rows as the reader gives them."""
+        columns, parts = [], []
+        for frame, trials in _evened(typed):
+            names = distinct_names([_TRIAL, *map(str, frame.columns)])[1:]
+            columns += names
+            parts.append(_encoded(frame.set_axis(names, axis=1), trials))
+        return cls(list(dict.fromkeys(columns)), reports_moved, parts)
 
     def save(self, store: Store, dataset: str, digests: list[str]) -> None:
         """Store it in place of any earlier table of these subjects."""
@@ -58,17 +56,19 @@ class SourceRows:
         store.save_source(dataset, description, self.parts, earlier)
 
 
-def distinct_names(names: list[str]) -> list[str]:
-    """The names, of which a repeat gets a number, as in ``rt.1``."""
-    taken, repeats, distinct = set(), Counter[str](), []
-    for name in names:
-        own = name
-        while own in taken:
-            repeats[name] += 1
-            own = f"{name}.{repeats[name]}"
-        taken.add(own)
-        distinct.append(own)
-    return distinct
+def _evened(parts: Iterable[TypedPart]) -> Iterator[TypedPart]:
+    """The same rows in parts of `PART_ROWS`, and then what is left."""
+    waiting: list[TypedPart] = []
+    count = 0
+    for part in parts:
+        waiting.append(part)
+        if (count := count + len(part[1])) >= PART_ROWS:
+            frame, trials = joined_parts(waiting)
+            for end in range(PART_ROWS, count + 1, PART_ROWS):
+                yield frame.iloc[end - PART_ROWS : end], trials[end - PART_ROWS : end]
+            waiting, count = [(frame.iloc[end:], trials[end:])], count - end
+    if count:
+        yield joined_parts(waiting)
 
 
 def _encoded(frame: pd.DataFrame, trials: np.ndarray) -> bytes:

@@ -12,11 +12,12 @@ import pandas as pd
 
 from problearn.data.table.cells import NumberFormat
 from problearn.data.table.header import matching
+from problearn.data.table.rows_as_typed import NO_TRIAL
 from problearn.errors import InputError
 from problearn.models.catalog import Models
 from problearn.progress import Progress
 from problearn.runs.results import Run
-from problearn.runs.storage.source_rows import NO_TRIAL, StoredRows
+from problearn.runs.storage.source_rows import StoredRows
 from problearn.text import counted, defused, listing
 from problearn.workflows.regressors.export import DatasetExport, Export, made_way
 from problearn.workflows.regressors.numbers import cells_of, with_numbers

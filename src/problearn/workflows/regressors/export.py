@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from problearn.data.dataset import Dataset
+from problearn.data.table.rows_as_typed import NO_TRIAL
 from problearn.errors import InputError
 from problearn.models.catalog import Models
 from problearn.runs.fitted_programs import fitted_programs
 from problearn.runs.loading import as_run
 from problearn.runs.results import Run
-from problearn.runs.storage.source_rows import NO_TRIAL, StoredRows, StoredTables
+from problearn.runs.storage.source_rows import StoredRows, StoredTables
 from problearn.workflows.regressors.variables import ESTIMATE, Variables
 
 SCORED = "scored_estimate"
