@@ -46,7 +46,8 @@ def typed_parts(source: str | Path | pd.DataFrame, rows: Rows) -> Iterator[Typed
         for batch in sheet.batches(range(len(sheet.header))):
             filled = np.array([is_filled(cells) for cells in batch])
             kept = np.flatnonzero(filled.any(axis=0))
-            frame = _frame_of(sheet, batch, filled.any(axis=1), "subject" not in rows.names)
+            used = [bool(column.any()) for column in filled]
+            frame = _frame_of(sheet, batch, used, "subject" not in rows.names)
             if len(kept) < len(frame):
                 frame = frame.take(kept)
             yield frame, trial_of.take(first + kept, mode="clip")
@@ -54,7 +55,7 @@ def typed_parts(source: str | Path | pd.DataFrame, rows: Rows) -> Iterator[Typed
 
 
 def _frame_of(
-    sheet: Sheet, batch: list[pa.Array], filled: np.ndarray, add_subject: bool
+    sheet: Sheet, batch: list[pa.Array], filled: list[bool], add_subject: bool
 ) -> pd.DataFrame:
     columns = {
         distinct: cells
