@@ -308,7 +308,7 @@ def test_a_model_that_departs_from_its_python_only_on_the_users_data_is_refitted
 
 
 def test_no_seed_changes_the_default_search_and_a_thorough_one_is_no_worse():
-    data, models = people(sessions=6, trials=75), "pid,change_point"
+    data, models = people(), "pid,change_point"
     default = fitted(data, models, "first", score="both")
     fitted(data, models, "second", score="both", seed=5)
     assert table_bytes("first") == table_bytes("second")

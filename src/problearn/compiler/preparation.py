@@ -1,6 +1,7 @@
 """Turning a chain into a program, and making sure that the two agree."""
 
 from collections.abc import Mapping
+from types import FunctionType
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _EXPANDED_SIZES = {"exp": 40, "log": 45, "power": 100}
 def prepare(chain: Chain, task: Task, as_written: str = "") -> Program:
     """Compile as much of the end of the chain as can be. Mistakes in it raise `ModelError`.
 
-    Nothing is remembered by name or by class, so an edited helper or constant always counts.
+    None of the user's code is remembered, so an edited helper or constant always counts.
     If `as_written` gives a reason, none of the user's own links is compiled.
     """
     written, reason = list(chain.links), ""
@@ -74,8 +75,21 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
     return np.reshape(rows, (len(parameters), sets))
 
 
+_BUILT_IN_STEPS: dict[tuple[object, ...], Step] = {}
+
+
 def compile_link(link: Link, task: Task) -> Step:
     """One link's arithmetic, checked against its Python. Raises `NotCompilable` with a reason."""
+    if not link.built_in:
+        return _checked_step(link, task)
+    methods = link.declaration.declared(FunctionType).values()
+    key = (link.declaration, task, *link.parameters, *link.settings.items(), *methods)
+    if key not in _BUILT_IN_STEPS:
+        _BUILT_IN_STEPS[key] = _checked_step(link, task)
+    return _BUILT_IN_STEPS[key]
+
+
+def _checked_step(link: Link, task: Task) -> Step:
     if issubclass(link.declaration, SessionModel):
         if link.declaration.vectorized:
             raise NotCompilable("")

@@ -1,9 +1,10 @@
 """A model made ready to evaluate: what can be compiled is, and the rest runs as written."""
 
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,10 @@ from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
 
 FIRST_BELIEF = "first_belief"
+
+Built = TypeVar("Built")
+_KERNELS: dict[tuple[object, ...], Any] = {}
+_BUILDING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,6 @@ class Program:
     response: ResponseStep | None = None
     variation: Variation | None = None
 
-    def __getstate__(self) -> dict[str, object]:
-        """Machine code stays behind when a program is sent to another process."""
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
-
     @cached_property
     def places(self) -> np.ndarray:
         """Where each declared parameter lies among `parameters`: (conditions, declared)."""
@@ -145,6 +146,14 @@ class Program:
         shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in steps]
         first = self.response and self.response.kind, self._first_belief
         return repr((written, shapes, first, len(self.parameters), self.variation))
+
+    def kernel(self, build: Callable[["Program", Any], Built], choice: Hashable) -> Built:
+        """``build(self, choice)``, which is called once for all programs with this arithmetic."""
+        key = self.arithmetic, build, choice
+        with _BUILDING:
+            if key not in _KERNELS:
+                _KERNELS[key] = build(self, choice)
+        return _KERNELS[key]
 
     @cached_property
     def _first_belief(self) -> int | None:
@@ -230,7 +239,7 @@ class Program:
 
         Session i takes its parameters from column ``columns[i]`` of the values.
         """
-        kernel = self._latent_kernel if latents else self._estimate_kernel
+        kernel = self.kernel(trajectory_kernel, latents)
         return planned(self, kernel, trials, starts, lengths, columns, latents)
 
     def session(
@@ -248,13 +257,13 @@ class Program:
 
     def over(self, dataset: Dataset, values: np.ndarray, latents: bool = False) -> np.ndarray:
         """Every trial's outputs, given `values` of shape (parameters, subjects)."""
-        kernel = self._latent_kernel if latents else self._estimate_kernel
+        kernel = self.kernel(trajectory_kernel, latents)
         return self._through(dataset, kernel, self.trials_of(dataset), values, latents)
 
     def responses(self, dataset: Dataset, values: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         """A response on each trial, at that quantile of its distribution; none where it is NaN."""
         trials = np.column_stack([self.trials_of(dataset), uniforms])
-        kernel = sampling_kernel(self, dataset.response_scale)
+        kernel = self.kernel(sampling_kernel, dataset.response_scale)
         return self._through(dataset, kernel, trials, values, latents=False)[0].round(12)
 
     def _through(
@@ -272,11 +281,3 @@ class Program:
         if streams is not dataset:
             outputs[:, order] = outputs.copy()
         return outputs
-
-    @cached_property
-    def _estimate_kernel(self) -> Kernel:
-        return trajectory_kernel(self, latents=False)
-
-    @cached_property
-    def _latent_kernel(self) -> Kernel:
-        return trajectory_kernel(self, latents=True)

@@ -1,8 +1,6 @@
 """Compiling a chain that ends in a response."""
 
 from dataclasses import replace
-from functools import cache
-from typing import Any
 
 from problearn.compiler.graph.symbols import NotCompilable
 from problearn.compiler.preparation import compile_link
@@ -11,7 +9,7 @@ from problearn.compiler.response_step import ResponseStep
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
-from problearn.models.declaration import Parameter, Response
+from problearn.models.declaration import Response
 
 
 def compile_response(link: Link, task: Task, inputs: int) -> ResponseStep:
@@ -30,24 +28,9 @@ def compile_response(link: Link, task: Task, inputs: int) -> ResponseStep:
     )
 
 
-@cache
-def _built_in(
-    declaration: Any, parameters: tuple[str, ...], settings: tuple[Any, ...]
-) -> ResponseStep:
-    """Traced once for all learners. A built-in response reads neither the task nor a column."""
-    declared = declaration.declared(Parameter)
-    link = Link(declaration, {name: declared[name] for name in parameters}, dict(settings))
-    return compile_response(link, Task(), 0)
-
-
 def responding(learner: Program, chain: Chain) -> Program:
     """The program of the chain's learner and stages, with the chain's response if it has one."""
     if not chain.response:
         return learner
-    link: Any = chain.response
-    inputs = len(chain.inputs) - len(learner.inputs)
-    if link.built_in:
-        step = _built_in(link.declaration, tuple(link.parameters), tuple(link.settings.items()))
-    else:
-        step = compile_response(link, learner.task, inputs)
+    step = compile_response(chain.response, learner.task, len(chain.inputs) - len(learner.inputs))
     return replace(learner, parameters=chain.parameters, inputs=chain.inputs, response=step)

@@ -5,7 +5,6 @@ A loss is a function of one number a trial, z. With g the gradient of z, the opt
 Gauss and Newton's method for squared errors, and Berndt, Hall, Hall and Hausman's for a likelihood.
 """
 
-import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -82,20 +81,8 @@ class LossKernel(NamedTuple):
     axes: np.ndarray
 
 
-_KERNELS: dict[tuple[object, ...], LossKernel] = {}
-_LOCK = threading.Lock()
-
-
 def loss_kernel(program: Program, moving: tuple[int, ...]) -> LossKernel:
     """The kernel with slopes in these parameters."""
-    key = program.arithmetic, moving
-    with _LOCK:
-        if key not in _KERNELS:
-            _KERNELS[key] = _built(program, moving)
-    return _KERNELS[key]
-
-
-def _built(program: Program, moving: tuple[int, ...]) -> LossKernel:
     assembly, loss, given = Assembly(), loss_of(program), 1 + len(program.inputs)
     shared, written = given + loss.columns, [i for i in moving if i < program.written_parameters]
     inputs = assembly.leaves("input", shared + 1 + len(written))

@@ -67,7 +67,7 @@ class Objective:
             Each lane's subject, in increasing order.
         values : (parameters, lanes)
         """
-        kernel, _ = loss_kernel(self.program, ())
+        kernel, _ = self.program.kernel(loss_kernel, ())
         return self._sums(kernel, subjects, values, [values])[:, 0]
 
     def quadratic_terms(
@@ -78,7 +78,7 @@ class Objective:
         A written link has no derivative. Its slope is the change that comes from giving its
         parameter ``moving[k]`` the value ``moved[k]``.
         """
-        kernel, axes = loss_kernel(self.program, tuple(moving))
+        kernel, axes = self.program.kernel(loss_kernel, tuple(moving))
         variants = [values]
         for index, row in zip(moving, moved):
             if index < self.program.written_parameters:

@@ -11,7 +11,7 @@ from problearn.data.dataset import Dataset, offsets_of
 from problearn.fitting.intervals import intervals
 from problearn.fitting.objective import Objective
 from problearn.fitting.optimizers.powell import powell
-from problearn.fitting.optimizers.search import released, search
+from problearn.fitting.optimizers.search import released, search, thorough
 from problearn.fitting.pooling import Prior, penalty
 from problearn.fitting.problems import Problems
 from problearn.fitting.stretches import outputs_by_label
@@ -20,7 +20,7 @@ from problearn.fitting.subject_fit import HALVES, SubjectFit
 OPTIMIZERS: dict[str, Callable[[Problems, int], np.ndarray]] = {
     "default": search,
     "quick": partial(search, depth="quick"),
-    "thorough": partial(search, depth="thorough"),
+    "thorough": thorough,
     "powell": powell,
 }
 

@@ -79,6 +79,7 @@ class Lineup:
         self._score, self._as_published = score, protocol == "published" and not asked
         self._chains: dict[tuple[str, str], list[Chain]] = {}
         self._learners: dict[tuple[str, Task], tuple[Contestant, list[str]]] = {}
+        self._plans: dict[Dataset, list[Planned]] = {}
         #: For a model whose compiled code proved unlike its Python, what showed that.
         self._as_written: dict[str, str] = {}
 
@@ -96,6 +97,7 @@ class Lineup:
 
     def settle(self, datasets: Sequence[Dataset]) -> None:
         """Decide the scores and responses for these data, and refuse options that fit none."""
+        self._plans = {}
         kinds = {kind_of(dataset): dataset for dataset in datasets}
         if self._response and self._response.kind not in kinds:
             raise self._wrong_kind(self._response, datasets[0])
@@ -146,11 +148,16 @@ class Lineup:
 
     def run_as_written(self, name: str, reason: str) -> None:
         """From now on, leave this model's own code uncompiled."""
-        self._as_written[name] = reason
+        self._as_written[name], self._plans = reason, {}
         self._learners = {key: each for key, each in self._learners.items() if key[0] != name}
 
     def on(self, dataset: Dataset) -> list[Planned]:
         """Every fit that the dataset gets."""
+        if dataset not in self._plans:
+            self._plans[dataset] = self._plan(dataset)
+        return self._plans[dataset]
+
+    def _plan(self, dataset: Dataset) -> list[Planned]:
         wanted = [
             (role, chain)
             for (kind, role), chains in self._chains.items()
@@ -172,7 +179,9 @@ class Lineup:
             self._learners[key] = contestant, inert_parameters(program)
         (learner, inert), files = self._learners[key], file_fingerprints(chain)
         program = responding(learner.program, chain)
-        if chain.response and (not chain.response.built_in or chain.overrides):
+        if chain.response and (
+            not chain.response.built_in or chain.overrides.keys() & {*hand_of(chain)}
+        ):
             refuse_if_improper(program, dataset)
         if role == MSE or not self._vary:
             yield Planned(role, chain, learner.extended(program), inert, files)

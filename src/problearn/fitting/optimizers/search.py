@@ -52,7 +52,7 @@ def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
     """Each problem's best position, (problems, free parameters); NaN if none was valid.
 
     A "quick" search refines the best of a few points, and may stop at a local minimum. A
-    "thorough" one checks the default: it is far larger, and the seed shifts its candidates.
+    "deep" one is far larger than the default, and the seed shifts its candidates.
     """
     program = problems.objective.program
     learner = [each for place, each in problems.free.items() if place < program.belief_parameters]
@@ -65,7 +65,7 @@ def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
         effort = Effort(3 * effort.points, 2 * effort.starts, effort.apart, ends=3, afresh=True)
     if depth == "quick":
         effort = Effort(max(effort.points // 16, 16), min(effort.starts, 1))
-    if depth == "thorough":
+    if depth == "deep":
         effort = Effort(8 * effort.points, max(4 * effort.starts, 8), 0.8 * effort.apart, 6, True)
     else:
         seed = FIXED_SEED
@@ -77,6 +77,14 @@ def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
         starts = best_points(problems, candidates, no_response, effort.starts, effort.apart)
         ends = refined(problems, *_merged(starts, _at_focus(problems)))
     return polished(problems, ends, effort.points ** (-1 / max(len(learner), 1)), seed)
+
+
+def thorough(problems: Problems, seed: int) -> np.ndarray:
+    """A check on the default: the better of its result and that of a far larger, seeded search."""
+    found = np.array([search(problems, seed, depth) for depth in ("default", "deep")])
+    every = np.arange(len(problems))
+    losses = [problems.losses(every, np.nan_to_num(each, nan=0.5)) for each in found]
+    return found[np.argmin(np.where(np.isnan(found[..., 0]), np.inf, losses), axis=0), every]
 
 
 def released(problems: Problems, shared: np.ndarray) -> np.ndarray:
