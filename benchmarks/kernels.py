@@ -8,6 +8,7 @@ import numpy as np
 from measure import header, row, seconds
 
 import problearn
+from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.recurrence import needed
 from problearn.compiler.preparation import prepare, probe_values
 from problearn.fitting import objective
@@ -35,20 +36,15 @@ class Arithmetic(problearn.Model):
 
 def nanoseconds(model, data):
     program = prepare(resolve_one(model), data.task)
-    errors = objective.Objective(program, data, assign_folds(data, "session")[0]).errors
+    errors = objective.Objective(program, data, assign_folds(data, "session")[0]).losses
     values, subjects = probe_values(program.parameters, LANES), np.zeros(LANES, int)
     return seconds(lambda: errors(subjects, values)) / LANES / len(data.outcome) * 1e9, program
 
 
 def operations(program):
     """Instructions a trial, counting a multiply and the add that it feeds as one."""
-    assembly = objective.Assembly()
-    leaf = assembly.graph.add
-    parameters = [leaf("parameter", index) for index in range(len(program.parameters))]
-    outputs = objective.unroll(
-        assembly, program.compiled, parameters, leaf("input", 0), leaf("input", 0)
-    )
-    recurrence = assembly.finish(outputs[-1][:1])
+    assembly = Assembly()
+    recurrence = assembly.finish([program.unroll(assembly, None).estimate])
     nodes, varying, count = recurrence.nodes, set(), 0
     for index in sorted(needed(nodes, recurrence.outputs + recurrence.following)):
         kind, *arguments = nodes[index]

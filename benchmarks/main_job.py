@@ -27,26 +27,26 @@ def paper_cpu_seconds():
     )
 
 
-def best(*options):
+def best(*options, repeats=REPEATS):
     """The quickest of a few runs, each into an empty folder."""
-    folders = (tempfile.mkdtemp(dir=".") for _ in range(REPEATS))
+    folders = (tempfile.mkdtemp(dir=".") for _ in range(repeats))
     costs = (cost(*PROBLEARN, "run", *options, "--out", folder) for folder in folders)
     return min(costs, key=lambda each: each.wall)
 
 
 def main():
     fresh = {name: str(Path(name).resolve()) for name in ("PROBLEARN_CACHE", "NUMBA_CACHE_DIR")}
-    first, again = (
-        cost(*PROBLEARN, "run", "simulated", "--no-report", "--out", out, **fresh) for out in "ab"
-    )
+    first, again = (cost(*PROBLEARN, "run", "simulated", "--out", out, **fresh) for out in "ab")
     cost(*PROBLEARN, "run", "--no-report", "--out", "warm")
     paper = min(paper_cpu_seconds() for _ in range(REPEATS))
-    both, one = best("--no-report", "--jobs", 2), best("--no-report", "--jobs", 1)
-    reported = best("--jobs", 2)
-    header("the paper's benchmark", "measured")
+    errors = best("--score", "mse", "--no-report", "--jobs", 2)
+    both, one = (best("--no-report", "--jobs", jobs, repeats=1) for jobs in (2, 1))
+    header("the paper's datasets and models", "measured")
     row("the paper's code, estimated", f"{paper / 3600:.1f} CPU-hours")
-    row("`problearn run --no-report`, two cores", both)
-    row("times less CPU", f"{paper / both.cpu:,.0f}")
+    row("`problearn run --score mse --no-report`, two cores", errors)
+    row("times less CPU", f"{paper / errors.cpu:,.0f}")
+    row("`problearn run --no-report`, both scores, two cores", both)
     row("two cores against one", f"{one.wall / both.wall:.2f}×")
-    row("added by the report", f"{reported.wall - both.wall:.1f} s")
-    row("added by compiling, the first time ever", f"{first.wall - again.wall:.1f} s")
+    row("its report", cost(*PROBLEARN, "report", "warm"))
+    row("`problearn run simulated`, the first time ever", f"{first.wall:.1f} s")
+    row("the same with its code compiled", f"{again.wall:.1f} s")

@@ -14,15 +14,17 @@ import numpy as np
 from measure import PROBLEARN, cost, header, row, seconds
 
 import problearn
-from problearn.compiler.preparation import prepare
-from problearn.fitting.folds import assign_folds
-from problearn.fitting.unit import Unit
-from problearn.models.catalog import resolve_one
+from problearn.models.catalog import find_response
 
 HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE / ".peers" / "bin" / "python"
 SUBJECTS = 6  # The number of steps that a fit takes varies severalfold between subjects.
 CLASSIC = problearn.Overrides(settings={"equations": "classic"})
+REPORTING = {
+    "mse": {"noise": 0.1},
+    "step": {"response": "step"},
+    "softmax": {"response": "softmax"},
+}
 FIRST_PREDICTION = {
     "problearn": """
 import problearn
@@ -55,18 +57,24 @@ def main():
 
     design = replace(problearn.TASKS["gallistel"], trials=999)
     truth = {"nu": 0.02, "kappa": 0.6, "omega": -5}
-    table = problearn.simulate(
-        "hgf", design, subjects=SUBJECTS, parameters=truth, noise=0.1, overrides=CLASSIC
-    )
-    outcomes, reports = (
-        table[name].to_numpy(float).reshape(SUBJECTS, 10, -1) for name in ("outcome", "estimate")
-    )
+    cohorts, work = {}, {}
+    for name, how in REPORTING.items():
+        table = problearn.simulate(
+            "hgf", design, subjects=SUBJECTS, parameters=truth, overrides=CLASSIC, **how
+        )
+        data = cohorts[name] = problearn.read_table(
+            table, problearn.TableOptions(timing=None if "choice" in table else "after")
+        )
+        work[f"{name}_outcomes"] = data.outcome.reshape(SUBJECTS, 10, -1)
+        work[f"{name}_responses"] = data.responses.reshape(SUBJECTS, 10, -1)
+        work[f"{name}_hand"] = starts_and_bounds(how.get("response"))
+    outcomes = work["mse_outcomes"]
     generator = np.random.default_rng(0)
     hgf, rates = (
         generator.uniform([-6, 0.1, -7], [-4, 0.6, -5], (64, 3)),
         generator.uniform(0.02, 0.3, 64),
     )
-    np.savez("work.npz", outcomes=outcomes, reports=reports, hgf=hgf, rates=rates)
+    np.savez("work.npz", hgf=hgf, rates=rates, **work)
     subprocess.run([PEER_PYTHON, HERE / "peer_side.py"], check=True)
     theirs = np.load("peers.npz")
 
@@ -97,33 +105,37 @@ def main():
         "",
         "",
     )
-    cross_validation(problearn.read_table(table, problearn.TableOptions(timing="after")), theirs)
+    for name, data in cohorts.items():
+        cross_validation(name, data, theirs)
     first_prediction()
 
 
-def cross_validation(data, theirs):
-    """A subject at a time, compiled on both sides; the last row adds tracing and storing."""
-    program = prepare(resolve_one("hgf", overrides=CLASSIC), data.task)
+def starts_and_bounds(response):
+    """A row for each of the response's parameters, as logarithms where its scale is."""
+    parameters = find_response(response).declared(problearn.Parameter) if response else {}
+    rows = [
+        (np.log if each.log else np.array)([each.from_unit(each.typical), each.low, each.high])
+        for each in parameters.values()
+    ]
+    return np.reshape(rows, (-1, 3))
+
+
+def cross_validation(name, data, theirs):
+    """Through `run`, which also checks the model, fits to all trials and to halves, and stores."""
+    score, folders = "mse" if name == "mse" else "likelihood", itertools.count()
+
+    def fitted(some):
+        out = f"{name}{next(folders)}"
+        run = problearn.run(some, "hgf", score=score, overrides=CLASSIC, out=out, jobs=1)
+        return run.fits(score).folds.filter(like="train_").to_numpy().ravel()
+
     subjects = [data.select([index]) for index in range(SUBJECTS)]
-    folds, folders = assign_folds(subjects[0], "session")[0], itertools.count()
-
-    def engine(one, optimizer):
-        return Unit(program, one, folds, optimizer=optimizer, for_report=False)()[0].train_mse[1:]
-
-    def whole_run(one):
-        out = f"run{next(folders)}"
-        return problearn.run(one, "hgf", overrides=CLASSIC, out=out).scores["train_mse"]
-
-    slow = theirs["cv_seconds"] / SUBJECTS
-    for label, job in {
-        "default search": lambda one: engine(one, "default"),
-        "quick search": lambda one: engine(one, "quick"),
-        "default search through `run`": whole_run,
-    }.items():
-        fast = seconds(lambda job=job: list(map(job, subjects)), 3) / SUBJECTS
-        excess = np.concatenate(list(map(job, subjects))) / theirs["train_mse"] - 1
-        ours = f"{fast * 1e3:.0f} ms; errors {excess.min():+.0e} to {excess.max():+.0e} of theirs"
-        row(f"ten-fold hgf, {label}", f"pyhgf {slow * 1e3:.0f} ms", ours, f"{slow / fast:.1f}×")
+    slow, excess = theirs[f"{name}_seconds"] / SUBJECTS, fitted(data) / theirs[f"{name}_losses"] - 1
+    for label, calls in {"six subjects a call": [data], "one subject a call": subjects}.items():
+        fast = seconds(lambda calls=calls: list(map(fitted, calls)), 2) / SUBJECTS
+        ours = f"{fast * 1e3:.0f} ms; losses {excess.min():+.0e} to {excess.max():+.0e} of theirs"
+        job = f"ten-fold hgf, {name}, {label}"
+        row(job, f"pyhgf {slow * 1e3:.0f} ms", ours, f"{slow / fast:.1f}×")
 
 
 def first_prediction():

@@ -1,8 +1,8 @@
 """Measure problearn's speed, and print Markdown tables.
 
-python benchmarks/run.py [main_job] [peers] [kernels] [features] [scale]
+python benchmarks/run.py [main_job] [peers] [kernels] [features] [scale] [search]
 
-With no argument, all but scale. The public datasets are downloaded, or read from PROBLEARN_DATA.
+With no argument, all but the last two. The public datasets are downloaded, or read from PROBLEARN_DATA.
 """
 
 import contextlib
