@@ -24,6 +24,8 @@ from .analysis.recovery import parameter_recovery as parameter_recovery
 from .analysis.selection import model_selection as model_selection
 from .analysis.sessions import example_sessions as example_sessions
 from .analysis.sessions import session_errors as session_errors
+from .analysis.standings import Standings as Standings
+from .analysis.standings import standings as standings
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Task as Task
 from .data.labels import Labels as Labels
@@ -40,6 +42,7 @@ from .data.tasks import Design as Design
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .models.catalog import MODEL_SETS as MODEL_SETS
+from .models.catalog import TRANSITION_LEARNERS as TRANSITION_LEARNERS
 from .models.declaration import Model as Model
 from .models.declaration import Response as Response
 from .models.declaration import SessionModel as SessionModel
@@ -90,6 +93,7 @@ from .report.figures.parameters import plot_group_parameters as plot_group_param
 from .report.figures.recovery import plot_confusion as plot_confusion
 from .report.figures.recovery import plot_parameter_recovery as plot_parameter_recovery
 from .report.figures.recovery import plot_recovery_by_size as plot_recovery_by_size
+from .report.figures.standings import plot_standings as plot_standings
 from .report.findings import cautions as cautions
 from .report.findings import findings as findings
 from .report.learning_rates_report import plot_learning_rates as plot_learning_rates
@@ -97,6 +101,8 @@ from .report.learning_rates_report import write_learning_rates_report as write_l
 from .report.recovery_report import write_recovery_report as write_recovery_report
 from .report.run_report import write_report as write_report
 from .report.sections.methods import methods_paragraph as methods_paragraph
+from .report.standings_report import standings_findings as standings_findings
+from .report.standings_report import write_standings_report as write_standings_report
 from .runs.effects.tables import effects as effects
 from .runs.effects.tables import varying_gain as varying_gain
 from .runs.loading import load_run as load_run

@@ -316,3 +316,10 @@ def test_no_seed_changes_the_default_search_and_a_thorough_one_is_no_worse():
     for table, column in (("scores", "train_mse"), ("likelihood", "train_loss")):
         ours, deeper = (getattr(each, table)[column].mean() for each in (default, thorough))
         assert 0.9 * ours < deeper < ours
+
+
+def test_a_half_has_no_value_for_a_condition_that_it_never_saw():
+    data = with_labels(people(subjects=1, sessions=4), condition=np.repeat(list("ab"), 40))
+    halves = fitted(data, "delta_rule", vary="learning_rate").likelihood_halves
+    seen = halves.dropna().groupby("half")["condition"].agg(set)
+    assert seen.to_dict() == {1: {"a"}, 2: {"b"}}

@@ -111,6 +111,9 @@ class Unit:
             estimates = outputs_by_label(self.program, self.dataset, self.folds, values.T[rows])
             predictions = estimates[0].astype(np.float32)
         ends = self._intervals(problems, edges[:-1], positions, found)
+        if self.for_report and self.program.variation:
+            halves = (edges[1:, None] - HALVES).ravel()
+            values[:, halves] = np.where(_trained(problems)[:, halves], values[:, halves], np.nan)
         fits = []
         for index, count in enumerate(fold_counts):
             own = slice(*edges[index : index + 2])
@@ -163,6 +166,14 @@ class Unit:
         if self.for_report:
             rows += [fold % 2 == half % 2 for half in HALVES]
         return np.array(rows) & (fold > 0) & (fold <= count)
+
+
+def _trained(problems: Problems) -> np.ndarray:
+    """Whether each fit saw a response in a condition that each parameter acts in."""
+    program, parts = problems.objective.program, problems.objective.parts
+    acts = np.zeros((len(program.parameters), len(parts.fold)), bool)
+    acts[program.places[parts.condition].T, np.arange(len(parts.fold))] = True
+    return acts @ (problems.training.T & (problems.objective.counts[:, problems.subject] > 0))
 
 
 def _mean(

@@ -1,6 +1,7 @@
 """Opening a stored run."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -136,9 +137,12 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
     )
 
 
+_empty = cache(empty_table)
+
+
 def _joined(tables: Sequence[Tables], *names: str) -> list[pd.DataFrame]:
     if not tables:
-        return list(map(empty_table, names))
+        return [_empty(name).copy() for name in names]
     return [pd.concat(parts, ignore_index=True) for parts in zip(*tables)]
 
 
