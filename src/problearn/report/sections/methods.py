@@ -21,11 +21,15 @@ _PUBLISHED = (
 _STANDARD = "Under the standard protocol, every model gave its estimate after each outcome."
 _OPTIMIZERS = {
     "default": (
-        "a seeded low-discrepancy sample of the parameters' ranges, followed by bounded "
+        "a fixed low-discrepancy sample of the parameters' ranges, followed by bounded "
         "Levenberg–Marquardt from its best points (or by a pattern search, where a model has no "
         "gradient)"
     ),
-    "quick": "a small seeded sample, followed by local refinement of its best point alone",
+    "thorough": (
+        "a large seeded low-discrepancy sample of the parameters' ranges, followed by bounded "
+        "Levenberg–Marquardt (or a pattern search) from many of its best points"
+    ),
+    "quick": "a small fixed sample, followed by local refinement of its best point alone",
     "powell": "the best of 100 uniform random points, followed by Powell's bounded method",
 }
 _FOLDS = {
@@ -34,10 +38,11 @@ _FOLDS = {
 }
 _RESPONSES = {
     "step": (
-        "In the step response, the subject kept the previous rating, or moved with a probability "
-        "that depended on its gap from the belief (distorted linearly in log odds) and on whether "
-        "the previous rating had moved. A move landed on a step of the scale, with logistic noise "
-        "around a point part of the way to the belief, or anywhere in a lapse."
+        "In the step response, the subject's aim followed the belief, distorted linearly in log "
+        "odds, with a lag. The subject kept the previous rating, or moved with a probability that "
+        "depended on its gap from the aim and on whether the previous rating had moved. A move "
+        "landed on a step of the scale, with logistic noise around a point that depended on the "
+        "gap and on the aim's last change, or anywhere in a lapse."
     ),
     "normal": (
         "In the normal response, ratings fell on the steps of the scale with independent Gaussian "
