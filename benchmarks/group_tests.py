@@ -82,12 +82,21 @@ def rejections(fits, size, count):
     return pd.DataFrame(rows).mean()
 
 
+def rejections_by_hand(fits, size, count):
+    """The share of cohorts whose learning rates differ, if all their subjects have one hand."""
+    rates = fits[fits["parameter"] == "learning_rate"]
+    hand = np.array(list(hands.HANDS))[rates["subject"].str[1:].astype(int) % len(hands.HANDS)]
+    return rates.groupby(hand).apply(lambda own: rejections(own, size, count)["learning rate"])
+
+
 def main(subjects=200, size=20, count=400):
     for difference in DIFFERENCES:
         fits = fits_of_both_groups(difference, subjects)
         table = pd.DataFrame({way: rejections(each, size, count) for way, each in fits.items()})
         print(f"Groups of {size} that differ by {difference}: % of {count} cohorts with p < 0.05")
-        print((100 * table).round(1).to_string(), flush=True)
+        print((100 * table).round(1).to_string())
+        by_hand = rejections_by_hand(fits["likelihood, unpooled"], size, count // 4)
+        print("The learning rate, by hand:", (100 * by_hand).round().to_dict(), flush=True)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def test_the_best_is_kept_and_poor_models_are_not(verdicts, population):
 @pytest.mark.parametrize("subjects", [5, 10, 100])
 def test_intervals_cover_skewed_errors(verdicts, population, subjects):
     rates = verdicts.coverage(population, "mse", subjects, 3000)
-    assert min(rates.values()) > 0.92 and max(rates.values()) < 0.98
+    assert min(rates.values()) > 0.92 and max(rates.values()) < 0.99
 
 
 def test_model_selection_seldom_names_one_of_equals(verdicts, population):

@@ -40,8 +40,8 @@ def over_subjects(values: pd.DataFrame) -> pd.DataFrame:
 def mean_intervals(values: pd.DataFrame, *, positive: bool = False) -> pd.DataFrame:
     """Each column's ``mean`` over subjects, with a 95% interval ``low, high`` that allows for skew.
 
-    It is the t interval, widened on both sides by the skewness term of the t statistic's
-    Edgeworth expansion. A few subjects do not show on which side the long tail lies.
+    It is the t interval, widened on both sides by twice the skewness term of the t statistic's
+    Edgeworth expansion. A few subjects understate a long tail, and may not show its side.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ def mean_intervals(values: pd.DataFrame, *, positive: bool = False) -> pd.DataFr
     """
     count, mean = values.count(), values.mean()
     t = _critical_t(count)
-    widening = values.skew().abs().fillna(0) * (2 * t**2 + 1) / (6 * np.sqrt(count))
+    widening = values.skew().abs().fillna(0) * (2 * t**2 + 1) / (3 * np.sqrt(count))
     margin = values.sem() * (t + widening)
     if positive:
         factor = np.exp(margin / mean.mask(mean == 0, 1))
