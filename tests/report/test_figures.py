@@ -197,9 +197,8 @@ def test_each_group_has_its_own_values_and_colour(run):
 
 def test_predictive_checks_draw_the_share_of_moves():
     data = make_dataset(estimate=np.arange(3600) // 5 % 2 * 0.3)
-    moves, steps, holds = problearn.plot_predictive_checks(
-        make_run(data, scored_by=BOTH), "lab"
-    ).axes
+    run = make_run(data, {"hmm": MODELS["hmm"]}, scored_by=BOTH)
+    moves, steps, holds = problearn.plot_predictive_checks(run, "lab").axes
     assert drawn(moves, REPORTS)[1] == pytest.approx([29 / 149])
     for axes, label in ((steps, "≤.4"), (holds, "≤8")):
         labels = [text.get_text() for text in axes.get_xticklabels()]
@@ -210,7 +209,10 @@ def test_predictive_checks_draw_the_share_of_moves():
 def test_the_true_model_is_drawn_at_the_noise_ceiling(run):
     axes = problearn.plot_noise_ceiling(run, "repeats").axes[0]
     assert drawn(axes, "hmm")[0] == pytest.approx(1, abs=0.01)
-    assert drawn(axes, "delta_rule")[0] < 0.9
+    reports = run.datasets["repeats"].estimate.reshape(6, 4, 150)
+    variance, floor = reports.var((1, 2), ddof=1).mean(), reports.var(1, ddof=1).mean()
+    mse = run.subject_errors("repeats")["delta_rule"].mean()
+    assert drawn(axes, "delta_rule")[0] == pytest.approx((variance - mse) / (variance - floor))
 
 
 @pytest.mark.parametrize("score", BOTH)
