@@ -34,9 +34,11 @@ def text(path):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(text(page))], ids=lambda page: page.name
 )
-def test_the_examples_on_a_page_run(page):
+def test_the_examples_on_a_page_run(page, request):
     """A Python block that starts with a file's name is that file. The others share a script."""
     blocks, script = BLOCK.findall(text(page)), ""
+    if any(f'"{name}"' in code for name in problearn.PUBLIC_DATASETS for _, code in blocks):
+        request.getfixturevalue("data_dir")
     for code in (code for language, code in blocks if language == "python"):
         if file := re.match(r"# (\w+\.py)\n", code):
             Path(file[1]).write_text(code, encoding="utf-8")

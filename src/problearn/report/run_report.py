@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from problearn.report.effect_findings import effect_findings
 from problearn.report.findings import findings
 from problearn.report.labels import listed
 from problearn.report.page import Section, write_page
@@ -71,7 +72,7 @@ def write_report(run: Run) -> Path:
     lead: list[str | Section] = [
         Section(
             f"{view.title}: {counted(len(view.data.subjects), 'subject')}",
-            list(findings(run, view.name).values()),
+            [*findings(run, view.name).values(), *effect_findings(run, view.name)],
         )
         for view in views
     ]

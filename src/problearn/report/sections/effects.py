@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from problearn.report.effect_findings import effect_findings, leading_effects
+from problearn.report.effect_findings import leading_effects
 from problearn.report.figures.effects import drawn_effects, plot_effects
 from problearn.report.page import Block, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
@@ -35,7 +35,6 @@ _CAPTION = (
 
 def _blocks(view: DatasetView) -> Iterator[Block]:
     run, table = view.run, view.effects
-    yield from (f"{view.title}: {each}" for each in effect_findings(run, view.name))
     if table.empty:
         return
     drawn = drawn_effects(run, view.name, table)[EFFECT_COLUMNS]
@@ -50,6 +49,6 @@ def _blocks(view: DatasetView) -> Iterator[Block]:
 
 
 def differences(views: Sequence[DatasetView]) -> list[Section]:
-    """The section, if any dataset has groups, conditions or covariates."""
+    """The section, if any dataset has effects."""
     blocks = for_each(views, _blocks, _INTRODUCTION)
     return [Section("Does a parameter differ?", blocks)] if blocks else []
