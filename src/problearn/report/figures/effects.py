@@ -50,7 +50,7 @@ def drawn_effects(run: Run, dataset: str, table: pd.DataFrame | None = None) -> 
 def _log_ticks(low: float, high: float) -> tuple[np.ndarray, list[str]]:
     """Round numbers for an axis of natural logarithms."""
     if high - low < np.log(4):
-        values = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high))
+        values = np.array(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*np.exp([low, high])))
     else:
         decades = 10.0 ** np.arange(np.floor(low / np.log(10)), high / np.log(10))
         steps = (1, 2, 5) if high - low < np.log(60) else (1, 3) if high - low < 6 else (1,)
