@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,9 +62,7 @@ class Choosing(Program):
         columns: np.ndarray,
         latents: bool = False,
     ) -> Callable[[np.ndarray], np.ndarray]:
-        run = planned(self, self._choice_kernel, trials, starts, lengths, columns)
+        run = planned(
+            self, self.kernel(probability_kernel, "choice"), trials, starts, lengths, columns
+        )
         return run if latents else lambda values: run(values)[:1]
-
-    @cached_property
-    def _choice_kernel(self) -> Kernel:
-        return probability_kernel(self, "choice")

@@ -69,7 +69,7 @@ class ResponseProbe:
     def drawn(self, scale: Scale, values: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         """The sampler's responses at these quantiles: (sets, trials)."""
         trials = np.column_stack([self._trials, uniforms])
-        return self._run(sampling_kernel(self._alone, scale), trials, values)[0, :, 0]
+        return self._run(self._alone.kernel(sampling_kernel, scale), trials, values)[0, :, 0]
 
     def _run(self, kernel: Kernel, trials: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(outputs, sets, sessions, trials)."""

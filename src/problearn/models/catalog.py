@@ -136,7 +136,12 @@ def resolve_one(
     model: ModelSpec, protocol: str | Protocol = "standard", overrides: Overrides | None = None
 ) -> Chain:
     """The one chain that `model` names."""
-    chains = resolve(model, protocol, overrides)
+    return (overrides or Overrides()).apply([one_model(model, protocol).without_response()])[0]
+
+
+def one_model(model: ModelSpec, protocol: str | Protocol, lone_responses: bool = False) -> Chain:
+    """The one chain that `model` names, with its response if it names one."""
+    chains = as_named(model, protocol, lone_responses)
     if len(chains) > 1:
         raise InputError(
             f"{model} names {len(chains)} models ({', '.join(chain.name for chain in chains)}). "

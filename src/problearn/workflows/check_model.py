@@ -18,7 +18,7 @@ from problearn.data.tasks import TASKS, simulate_task
 from problearn.errors import InputError, ModelError
 from problearn.fitting.folds import assign_folds
 from problearn.fitting.unit import Unit
-from problearn.models.catalog import Models, ModelSpec, as_named
+from problearn.models.catalog import Models, ModelSpec, as_named, one_model
 from problearn.models.chain import Chain
 from problearn.models.inputs import made_up
 from problearn.models.overrides import Overrides
@@ -28,7 +28,6 @@ from problearn.workflows.check_response import (
     redundant_parameters,
     unused_parameters,
 )
-from problearn.workflows.regressors.model_data import one_model
 from problearn.workflows.simulation.subjects import ReportNoise, respond, unanswered
 
 PASS, WARNING, FAIL = "pass", "warning", "FAIL"

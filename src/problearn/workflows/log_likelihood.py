@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.data.dataset import Dataset
-from problearn.data.table.options import TableOptions
+from problearn.data.table.options import TableOptions, with_inputs
 from problearn.errors import InputError
 from problearn.fitting.inputs import check_inputs
 from problearn.fitting.objective import Objective
@@ -20,7 +20,6 @@ from problearn.progress import Progress
 from problearn.runs.lineup import LIKELIHOOD, Lineup, ResponseSpec
 from problearn.text import listing
 from problearn.workflows.load_data import DataSpec, check_options_apply, load_data
-from problearn.workflows.regressors.model_data import with_inputs
 
 _BATCH_TRIALS = 500_000
 

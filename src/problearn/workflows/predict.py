@@ -9,15 +9,14 @@ import pandas as pd
 from problearn.compiler.preparation import prepare
 from problearn.compiler.responding import responding
 from problearn.data.dataset import Dataset
-from problearn.data.table.options import TableOptions
+from problearn.data.table.options import TableOptions, with_inputs
 from problearn.errors import InputError
 from problearn.fitting.inputs import check_inputs
-from problearn.models.catalog import ModelSpec
+from problearn.models.catalog import ModelSpec, one_model
 from problearn.models.chain import Chain
 from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 from problearn.workflows.load_data import DataSpec, check_options_apply, is_table, load_data
-from problearn.workflows.regressors.model_data import one_model, with_inputs
 from problearn.workflows.regressors.variables import Variables
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from problearn.data.dataset import Dataset
 from problearn.data.public.catalog import PAPER_DATASETS, PUBLIC_DATASETS
-from problearn.data.table.options import TableOptions
+from problearn.data.table.options import TableOptions, with_inputs
 from problearn.errors import InputError
 from problearn.models.catalog import Models
 from problearn.models.overrides import Overrides
@@ -22,7 +22,6 @@ from problearn.runs.storage.folder import RUN_FILES, default_folder, refuse_stra
 from problearn.runs.storage.source_rows import SourceRows
 from problearn.runs.workspace import workspace
 from problearn.workflows.load_data import DataSpec, check_options_apply, is_table, load_data
-from problearn.workflows.regressors.model_data import with_inputs
 
 
 def run(

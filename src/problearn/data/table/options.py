@@ -1,7 +1,7 @@
 """What the user can state about a table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Literal
 
@@ -155,3 +155,9 @@ class TableOptions:
 
 def _several(given: object) -> tuple[object, ...]:
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def with_inputs(table: TableOptions | None, columns: Iterable[str]) -> TableOptions:
+    """The options, under which the columns that models read are read too."""
+    table = table or TableOptions()
+    return replace(table, inputs=list(dict.fromkeys([*table.inputs, *columns])))

@@ -4,7 +4,7 @@ from problearn.models.declaration import Model, Parameter
 class DeltaRule(Model):
     """Moves a fixed share of the way to each outcome."""
 
-    citation = "Wagner & Rescorla 1972"
+    citation = "Rescorla & Wagner 1972"
     family = "error_driven"
     tracks_volatility = False
     after = ("prediction_error",)
