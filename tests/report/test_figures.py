@@ -203,7 +203,9 @@ def test_predictive_checks_draw_the_share_of_moves():
     for axes, label in ((steps, "≤.4"), (holds, "≤8")):
         labels = [text.get_text() for text in axes.get_xticklabels()]
         assert drawn(axes, REPORTS)[1][labels.index(label)] == 1
-    assert drawn(moves, "hmm")[1] > 0.8
+    draws = [synthetic.simulated_responses(run, "lab", "hmm", seed) for seed in range(5)]
+    tenths = np.round(draws, 1).reshape(-1, 150)  # the scale that these reports show
+    assert drawn(moves, "hmm")[1] == pytest.approx([np.mean(np.diff(tenths) != 0)])
 
 
 def test_the_true_model_is_drawn_at_the_noise_ceiling(run):

@@ -85,7 +85,7 @@ def winner_lead(
 ) -> Lead:
     """Find the model with the lowest mean error, and those that cannot be ruled out beside it.
 
-    Together they hold the best model 95% of the time. With fewer than six subjects, no model can
+    Together they hold the best model about 95% of the time. With fewer than six subjects, none can
     be ruled out.
 
     Parameters

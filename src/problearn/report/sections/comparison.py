@@ -41,7 +41,8 @@ def likelihood(views: Sequence[DatasetView]) -> Section:
     introduction = (
         "Each learner is fitted together with a response model, which describes how a belief "
         "becomes a response. The loss is the mean of −ln P(response) on held-out trials, in nats; "
-        "lower is better. The models that are not ruled out include the best one 95% of the time. "
+        "lower is better. The models that are not ruled out include the best one about 95% of the "
+        "time, and less often in small cohorts with skewed differences. "
         "That test sets a model against all its rivals, and an interval against the best alone, so "
         "the two can disagree."
     )
