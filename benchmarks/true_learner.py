@@ -3,10 +3,11 @@
     python benchmarks/true_learner.py FILE.jsonl [STUDY ...]
 
 Each finished cohort is a line of the file, so the same command resumes. With no study named, it
-only prints what the file holds. docs/simulation.md has the results.
+only reads the file. It prints the results, and puts them in docs/simulation.md and its figure.
 """
 
 import json
+import re
 import sys
 import tempfile
 from dataclasses import dataclass, replace
@@ -15,14 +16,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 import problearn
+from problearn.report.figures.style import FULL_WIDTH, GROUP_COLOURS, house_style
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import hands
 
 LEARNERS = ("hmm", "delta_rule", "vkf", "pid", "reduced_bayes")
+PAGE = Path(__file__).parents[1] / "docs" / "simulation.md"
 PAIR = ("hmm", "delta_rule")
 
 
@@ -52,9 +56,22 @@ class Study:
 STUDIES = {
     "main": Study(100),
     "held_out": Study(20, hands=tuple(hands.HELD_OUT), seed=1000),
-    "tenths": Study(20, learners=LEARNERS[:4], step=0.1, seed=2000),
-    "sparse": Study(20, learners=LEARNERS[:4], reported=0.05, seed=3000),
-    "long": Study(10, problearn.TASKS["gallistel"], PAIR, seed=4000),
+    "tenths": Study(10, learners=PAIR, step=0.1, seed=2000),
+    "sparse": Study(10, learners=PAIR, reported=0.05, seed=3000),
+    "long": Study(10, problearn.TASKS["gallistel"], PAIR, subjects=10, seed=4000),
+}
+TITLES = {
+    "main": "15 × 75 trials",
+    "held_out": "two hands kept out of development",
+    "tenths": "ratings in tenths",
+    "sparse": "5% of trials rated",
+    "long": "10 × 1,000 trials, 10 subjects",
+}
+SCORES = {"likelihood": "likelihood", "mse": "least squares"}
+EVENTS = {
+    "true_kept": "true learner kept",
+    "wrong_alone": "a wrong one named alone",
+    "other_of_pair_out": "false one of the pair ruled out",
 }
 
 
@@ -108,13 +125,47 @@ def events(rows):
     )
 
 
+def _interval(happened):
+    return binomtest(int(happened.sum()), len(happened)).proportion_ci(method="wilson")
+
+
 def _counted(happened):
-    """With Wilson's 95% interval."""
     happened = happened.dropna()
     if happened.empty:
         return ""
-    low, high = binomtest(int(happened.sum()), len(happened)).proportion_ci(method="wilson")
-    return f"{happened.sum()}/{len(happened)} ({low:.0%} to {high:.0%})"
+    low, high = _interval(happened)
+    return f"{happened.sum()}/{len(happened)} ({100 * low:.0f} to {high:.0%})"
+
+
+@house_style()
+def figure(table):
+    names = [name for name in TITLES if name in {*table["study"]}]
+    drawn = Figure((FULL_WIDTH, 1.1 + 0.36 * len(names)), layout="constrained")
+    for axes, event in zip(drawn.subplots(1, 2, sharey=True), EVENTS):
+        for (name, score), own in table.groupby(["study", "score"])[event]:
+            place = list(SCORES).index(score)
+            row, colour = names.index(name) + 0.3 * place - 0.15, GROUP_COLOURS[place]
+            axes.hlines(row, *(100 * end for end in _interval(own)), color=colour)
+            axes.plot(100 * own.mean(), row, "os"[place], color=colour, label=SCORES[score])
+        axes.set(title=EVENTS[event].capitalize(), xlabel="% of simulated cohorts", xlim=(-4, 104))
+        axes.set_yticks(range(len(names)), [TITLES[name] for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    drawn.legend(handles=axes.lines[:2], loc="outside upper right", ncols=2)
+    return drawn
+
+
+def publish(rows):
+    table = events(rows)
+    lines = [["cohorts", "score", *EVENTS.values()], ["---"] * (2 + len(EVENTS))]
+    for name, score in product(TITLES, SCORES):
+        if len(own := table[(table["study"] == name) & (table["score"] == score)]):
+            title = TITLES[name] if score == "likelihood" else ""
+            lines.append([title, SCORES[score], *(_counted(own[event]) for event in EVENTS)])
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    page = PAGE.read_text("utf-8")
+    page = re.sub("(?<=<!-- true learner -->\n).*?(?=<!-- end -->)", text, page, flags=re.S)
+    PAGE.write_text(page, "utf-8")
+    figure(table).savefig(PAGE.parent / "figures" / "true_learner.png", dpi=130)
 
 
 def summary(rows, by):
@@ -139,6 +190,7 @@ def main(path, *names):
                 with path.open("a", encoding="utf-8") as file:
                     print(json.dumps(new), file=file)
                 rows += new
+    publish(rows)
     print(summary(rows, ["study", "score"]))
     usual = [row for row in rows if row["study"] in ("main", "held_out")]
     for part in ("learner", "hand") if usual else ():

@@ -189,11 +189,12 @@ def _show_power(result: Any) -> None:
 
 def _show_designs(result: Any) -> None:
     say("Each model's lead on its own simulated subjects, in standard deviations over subjects:")
-    show(result.table.drop(columns="options"), digits=".2f")
-    if best := result.table["options"].iloc[0]:
+    show(result.table, digits=".2f")
+    say("The first is flattered by chance, and may be no better than the design as given.")
+    if best := result.designs[0]:
         say(
-            f"To confirm the first, repeat this with a new --seed, without --search, and with "
-            f"this task: {best}"
+            f"To confirm it, repeat this with a new --seed, without --search, and with "
+            f"this task: {best.as_options()}"
         )
 
 

@@ -21,6 +21,7 @@ from problearn.workflows.simulation.plan import Plan
 
 DESIGNS = "designs.csv"
 _RUNS, _ODDS_RATIOS, _BLOCKS = (5, 10, 20, 40), (1, 9), (10, 20, 40)
+_PARTS, _SHORTEST = (3, 7), 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Separation:
     table
         A row for each kind of sequence, best first: its description, ``sequences``; for each
         model, ``lead_of_NAME``, its lead on its own subjects in standard deviations over subjects;
-        the smaller of the two, ``separation``; and the ``options`` that give it to a command.
+        and the smaller of the two, ``separation``.
     designs
         The `Design` of each row, for `recover` or `simulate`; None for a source's own trials.
     """
@@ -53,7 +54,7 @@ def separating_designs(
     progress: Progress | None = None,
     **options: Any,
 ) -> Separation:
-    """Rank kinds of sequence, all of one size and range, by how well they separate two models.
+    """Rank kinds of sequence, of one range and total length, by how well they separate two models.
 
     On each kind, `subjects` are simulated from either model and both are fitted afresh, since the
     wrong one may imitate the right one at other parameters. The best of many is flattered by
@@ -83,9 +84,9 @@ def separating_designs(
         for done, (kind, design) in enumerate(kinds.items(), 1):
             scores, _ = contest(opened.workspace, plan, names, design, subjects)
             leads = [_lead(scores, name, plan.score) for name in names]
-            rows.append((kind, *leads, min(leads), design.as_options() if design else ""))
+            rows.append((kind, *leads, min(leads)))
             progress.update("Kinds of sequence", done, len(kinds))
-        columns = ["sequences", *(f"lead_of_{name}" for name in names), "separation", "options"]
+        columns = ["sequences", *(f"lead_of_{name}" for name in names), "separation"]
         table = pd.DataFrame(rows, columns=columns)
         table = table.sort_values("separation", ascending=False, kind="stable", ignore_index=True)
         opened.write({DESIGNS: table})
@@ -103,6 +104,11 @@ def _kinds(given: Any) -> Iterator[tuple[str, Design]]:
         )
 
     yield "no changes", design(0)
+    # Learners differ in how they start, and short sessions have more starts.
+    for parts in _PARTS:
+        if (trials := base.trials // parts) >= _SHORTEST * base.cues:
+            short = replace(design(0), sessions=base.sessions * parts, trials=trials)
+            yield f"no changes, in sessions of {trials} trials", short
     for run, ratio in product((1, *_RUNS), _ODDS_RATIOS):
         # A narrow range has no room for large changes.
         with suppress(InputError):
