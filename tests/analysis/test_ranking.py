@@ -101,3 +101,11 @@ def test_a_missing_score_has_its_columns_and_no_rows():
     assert (run.scored_by, len(run.leaderboard)) == (("likelihood",), 0)
     assert list(run.leaderboard) == list(both.leaderboard)
     assert list(run.learners)[:5] == ["dataset", "model", "cv_loss", "subjects_best", "ruled_out"]
+
+
+def test_a_model_that_suits_a_few_people_far_better_is_seldom_ruled_out_by_the_rest():
+    random = np.random.default_rng(0)
+    # Equal means, with a skewness of -2.5.
+    gaps = 0.64 - random.gamma(0.64, size=(10, 4000))
+    wrongly = [np.mean(p_allowing_for_skew(gaps, unseen) <= 0.025) for unseen in (0, 1.25)]
+    assert wrongly[1] < 0.75 * wrongly[0]

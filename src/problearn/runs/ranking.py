@@ -30,10 +30,14 @@ class Score:
         What its columns are called after ``train_``, ``test_`` and ``cv_``.
     by_ratio
         Whether two models are compared by the ratio of a subject's errors, not the difference.
+    unseen_skew
+        A small cohort often has none of the few subjects whom a model suits far better than its
+        rivals do. So tests take differences to be this much more skewed than they look.
     """
 
     unit: str
     by_ratio: bool
+    unseen_skew: float = 0.0
 
     @property
     def column(self) -> str:
@@ -41,7 +45,10 @@ class Score:
         return f"cv_{self.unit}"
 
 
-SCORES = {"likelihood": Score("loss", by_ratio=False), "mse": Score("mse", by_ratio=True)}
+SCORES = {
+    "likelihood": Score("loss", by_ratio=False, unseen_skew=1.25),
+    "mse": Score("mse", by_ratio=True),
+}
 
 
 def score_named(name: str) -> Score:
@@ -133,9 +140,8 @@ def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
     """
     if errors.empty:
         return pd.Series(index=errors.columns, dtype=float)
-    p = pd.Series(
-        p_none_better(on_test_scale(errors.sort_index(), score).to_numpy()), errors.columns
-    )
+    losses = on_test_scale(errors.sort_index(), score).to_numpy()
+    p = pd.Series(p_none_better(losses, score_named(score).unseen_skew), errors.columns)
     means = _mean_errors(errors)
     return p.mask(means == means.min(), 1.0)
 

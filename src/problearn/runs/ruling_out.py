@@ -38,28 +38,29 @@ def p_by_flips(losses: np.ndarray) -> np.ndarray:
     return (statistics >= statistics[0] - 1e-9).mean(axis=0)
 
 
-def p_allowing_for_skew(gaps: np.ndarray) -> np.ndarray:
+def p_allowing_for_skew(gaps: np.ndarray, unseen_skew: float = 0.0) -> np.ndarray:
     """One-sided t-tests of whether each column's mean is above 0.
 
     By the Edgeworth expansion, t has the quantile q - shift (2 q^2 + 1) where Student's has q.
+    The population is taken to lean further toward low values than the sample, by `unseen_skew`.
     """
     count, centred = len(gaps), gaps - gaps.mean(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         sd = np.sqrt((centred**2).sum(axis=0) / (count - 1))
         skewness = count * ((centred / sd) ** 3).sum(axis=0) / ((count - 1) * (count - 2))
-        shift = skewness / (6 * np.sqrt(count))
+        shift = (skewness - unseen_skew) / (6 * np.sqrt(count))
         t = gaps.mean(axis=0) / sd * np.sqrt(count) + shift
         discriminant = 1 - 8 * shift * t
         q = np.where(discriminant < 0, t * np.inf, 2 * t / (1 + np.sqrt(discriminant)))
     return np.where(sd == 0, gaps[0] <= 0, special.stdtr(count - 1, -q))
 
 
-def p_none_better(losses: np.ndarray) -> np.ndarray:
+def p_none_better(losses: np.ndarray, unseen_skew: float = 0.0) -> np.ndarray:
     """For each column of subjects' losses, the p-value of the hypothesis that no other is lower.
 
     Flipping signs assumes that differences are symmetric, and rejects too often a model that is a
     little worse for most subjects and much better for a few. So some one rival must also beat it
     by a test that allows for skew.
     """
-    rivals = np.array([p_allowing_for_skew(own[:, None] - losses) for own in losses.T])
+    rivals = np.array([p_allowing_for_skew(own[:, None] - losses, unseen_skew) for own in losses.T])
     return np.fmax(p_by_flips(losses), rivals.min(axis=1))

@@ -46,8 +46,8 @@ def _comparison(views: Sequence[DatasetView]) -> Iterator[str]:
         f"{FLIPS:,} random ways if there were more). A model was ruled out if this test, and "
         "a skewness-corrected t-test against some one rival, both gave a one-sided "
         f"p ≤ {RULED_OUT_LEVEL}, unless it had the best mean score; those remaining thus "
-        "include the best with 95% confidence. Intervals for mean scores and their paired "
-        "differences were 95% t intervals over subjects, widened for skewness."
+        "include the best with a nominal 95% confidence. Intervals for mean scores and their "
+        "paired differences were 95% t intervals over subjects, widened for skewness."
     )
     evidence = {
         "likelihood": "each subject's held-out log-likelihood",
