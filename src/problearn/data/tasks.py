@@ -75,8 +75,8 @@ class Design:
         """A design with a dataset's task, median size and number of cues, but for the changes."""
         sessions, trials = dataset.typical_size
         cues = round(len(dataset.streams[0].sessions) / len(dataset.sessions))
-        own: dict[str, Any] = {"task": dataset.task, "sessions": sessions, "trials": trials}
-        return Design(**own | {"cues": cues} | changes)
+        own: Any = {"task": dataset.task, "sessions": sessions, "trials": trials, "cues": cues}
+        return Design(**own | changes)
 
     def as_options(self) -> str:
         """The options that give `simulate` or `recover` this design."""
