@@ -1,26 +1,30 @@
 """Does a default run name the learner that made the reports, when hands are not as it assumes?
 
-    python benchmarks/true_learner.py FILE.jsonl [STUDY ...]
+    python benchmarks/true_learner.py FOLDER [STUDY ...]
 
-Each finished cohort is a line of the file, so the same command resumes. With no study named, it
-only reads the file. It prints the results, and puts them in docs/simulation.md and its figure.
+The folder keeps each cohort's scores, so the command resumes, and several copies can share the
+work. It then judges all that the folder holds, and rewrites the results in docs/simulation.md.
 """
 
 import json
 import re
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 import problearn
+from problearn.files import replacing
 from problearn.report.figures.style import FULL_WIDTH, GROUP_COLOURS, house_style
+from problearn.runs import ranking
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import hands
@@ -87,26 +91,31 @@ def cohort(study, learner, hand, seed):
     return replace(dataset, task=design.task)
 
 
-def verdicts(study, learner, hand, seed):
-    """What a run says of one cohort, by each score."""
+def scored(study, learner, hand, seed):
+    """Each subject's held-out scores in a run on one cohort."""
     with tempfile.TemporaryDirectory() as folder:
         run = problearn.run(cohort(study, learner, hand, seed), study.models, out=folder, jobs=1)
-    found = []
-    for score in run.scored_by:
-        board = run.board("data", score).set_index("model")
-        found.append(
-            {
-                "learner": learner,
-                "hand": hand,
-                "seed": seed,
-                "score": score,
-                "kept": list(board.index[~board["ruled_out"]]),
-                "own_subjects": board.loc[learner, "subjects_best"] / study.subjects,
-                "failed_folds": int(board["failed_folds"].sum()),
-                "means": board.iloc[:, 0].round(6).to_dict(),
-            }
-        )
-    return found
+    return [
+        {
+            "learner": learner,
+            "hand": hand,
+            "score": score,
+            "errors": run.subject_errors("data", score).to_dict("list"),
+            "free": run.fits(score).free_parameters,
+            "failed_folds": int(run.board("data", score)["failed_folds"].sum()),
+        }
+        for score in run.scored_by
+    ]
+
+
+def judged(row):
+    """With the models that a run keeps, and the share of the subjects that their learner wins."""
+    errors = ranking.comparable(pd.DataFrame(row["errors"]))
+    out = ranking.p_best(errors, row["score"]) <= ranking.RULED_OUT_LEVEL
+    return row | {
+        "kept": [model for model in row["errors"] if not out.get(model, False)],
+        "own_subjects": (ranking.best_models(errors, row["free"]) == row["learner"]).mean(),
+    }
 
 
 def events(rows):
@@ -176,20 +185,23 @@ def summary(rows, by):
     return events(rows).groupby(by).agg(totals).round(2).to_string()
 
 
-def main(path, *names):
-    path = Path(path)
-    path.touch()
-    rows = [row for line in path.read_text("utf-8").splitlines() for row in json.loads(line)]
-    done = {(row["study"], row["seed"]) for row in rows}
+def main(folder, *names):
+    folder = Path(folder)
+    folder.mkdir(exist_ok=True)
     for name in names:
         for learner, hand, seed in STUDIES[name].plan():
-            if (name, seed) not in done:
-                new = [
-                    {"study": name, **row} for row in verdicts(STUDIES[name], learner, hand, seed)
-                ]
-                with path.open("a", encoding="utf-8") as file:
-                    print(json.dumps(new), file=file)
-                rows += new
+            path = folder / f"{name}-{seed}.json"
+            with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=False):
+                if not path.exists():
+                    found = scored(STUDIES[name], learner, hand, seed)
+                    with replacing(path) as unfinished:
+                        unfinished.write_text(json.dumps(found), "utf-8")
+    rows = [
+        judged({"study": name, **row})
+        for name in STUDIES
+        for path in folder.glob(f"{name}-*.json")
+        for row in json.loads(path.read_text("utf-8"))
+    ]
     publish(rows)
     print(summary(rows, ["study", "score"]))
     usual = [row for row in rows if row["study"] in ("main", "held_out")]

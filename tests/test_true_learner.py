@@ -18,7 +18,8 @@ def test_the_likelihood_names_the_learner_where_least_squares_does_not():
     study = BENCHMARK["Study"](
         10, design, BENCHMARK["PAIR"], subjects=12, models="hmm,delta_rule,pid", seed=500
     )
-    rows = [row for cohort in study.plan() for row in BENCHMARK["verdicts"](study, *cohort)]
+    scored = [row for cohort in study.plan() for row in BENCHMARK["scored"](study, *cohort)]
+    rows = [BENCHMARK["judged"](row) for row in scored]
     assert {row["hand"] for row in rows} == {*hands.HANDS}
     events = ["true_kept", "wrong_alone", "other_of_pair_out"]
     shares = BENCHMARK["events"](rows).astype(dict.fromkeys(events, float)).groupby("score")[events]
