@@ -64,8 +64,8 @@ def _experiments(recovery: Recovery, lead: list[str]) -> Section:
     open_cases = top[top["rival_kept"] > 1 - _POWER]
     pairs = "; ".join(open_cases["rival"] + " if the truth is " + open_cases["model"])
     lead.append(
-        f"With {size} subjects, these are ruled out in fewer than {_POWER:.0%} of experiments: "
-        f"{pairs}."
+        f"With {size} subjects, the closest rival is ruled out in fewer than {_POWER:.0%} of "
+        f"experiments: {pairs}."
         if pairs
         else f"With {size} subjects, each wrong model is ruled out in at least {_POWER:.0%} of "
         "experiments."
@@ -73,7 +73,7 @@ def _experiments(recovery: Recovery, lead: list[str]) -> Section:
     pool = recovery.scores["subject"].nunique()
     method = (
         f"An experiment is a random sample of one model's {pool} subjects, judged as a run would "
-        f"judge it. The samples overlap: only {pool // size} of {size} can be independent, so "
+        f"judge it. The samples overlap: at most {pool // size} share no subject, so "
         "simulate more subjects for finer shares. A model that nests the true one is seldom ruled "
         "out, however many subjects there are."
     )

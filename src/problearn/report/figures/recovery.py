@@ -22,7 +22,7 @@ from problearn.workflows.simulation.contest import SIZE
 _CELL, _COLUMNS, _PANEL = 0.3, 4, 1.75
 _MOST_POINTS = 1000
 _SCORES = {"likelihood": "likelihood", "mse": "CV-MSE"}
-_TITLES = {"share": "Chance of each winner", "inverse": "Chance of each true model"}
+_TITLES = {"share": "Winning models", "inverse": "True models"}
 
 
 def largest(table: pd.DataFrame) -> pd.DataFrame:
