@@ -50,8 +50,8 @@ def test_a_lead_that_holds_only_against_one_model_of_many_names_no_winner():
     errors = noisy_errors({"a": 0} | dict.fromkeys("cdefg", 0.2), subjects=10)
     gap = stats.zscore(np.arange(10), ddof=1) + 2.6 / np.sqrt(10)
     errors["b"] = errors["a"] + 0.01 * gap
-    assert winner_lead(errors[["a", "b"]], score="likelihood").winner == "a"
-    assert winner_lead(errors, score="likelihood").tied == ("b",)
+    assert winner_lead(np.exp(errors[["a", "b"]])).winner == "a"
+    assert winner_lead(np.exp(errors)).tied == ("b",)
 
 
 def test_rounding_is_never_a_lead_and_the_simpler_model_heads_the_tie():

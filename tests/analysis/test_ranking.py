@@ -48,7 +48,10 @@ def test_a_model_that_is_much_better_for_a_few_is_not_ruled_out_on_flips_alone()
 
 def test_errors_are_compared_by_ratio_and_losses_by_difference():
     errors = errors_of(10)
-    pd.testing.assert_series_equal(p_best(errors, "mse"), p_best(np.log(errors), "likelihood"))
+    each_subject = np.arange(1.0, 11)[:, None]
+    for score, same in (("mse", errors * each_subject), ("likelihood", errors + each_subject)):
+        pd.testing.assert_series_equal(p_best(same, score), p_best(errors, score))
+    assert not p_best(errors + each_subject, "mse").equals(p_best(errors, "mse"))
 
 
 def test_p_does_not_depend_on_the_order_of_subjects_or_models():

@@ -47,11 +47,17 @@ def _lead(table: pd.DataFrame, score: str) -> str:
     best, second = table.iloc[0], table.iloc[1]
     subjects = counted(best["subjects_ranked"], "subject")
     form, unit = (".1%", "") if score == "mse" else (".2g", " nats a response")
+    # The order is by the mean error, in which the subjects who are fitted worst count the most.
+    sign, standing = (
+        (-1, "has the higher mean error, yet is ahead")
+        if second["behind"] < 0
+        else (1, "is behind")
+    )
+    low, high = sorted(sign * second[["behind_low", "behind_high"]])
     return (
-        f"Paired within subjects, the runner-up, {second['model']}, is behind by "
-        f"{amount(second['behind'], form)}{unit}"
-        f"{interval(second['behind_low'], second['behind_high'], form)}, and in "
-        f"{second['subjects_behind']:,} of {subjects}."
+        f"Paired within subjects, the runner-up, {second['model']}, {standing} by "
+        f"{amount(sign * second['behind'], form)}{unit}{interval(low, high, form)}, and "
+        f"{'behind ' * (sign < 0)}in {second['subjects_behind']:,} of {subjects}."
     )
 
 
