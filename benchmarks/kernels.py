@@ -11,8 +11,8 @@ import problearn
 from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.recurrence import needed
 from problearn.compiler.preparation import prepare, probe_values
-from problearn.fitting import objective
 from problearn.fitting.folds import assign_folds
+from problearn.fitting.scoring import objective
 from problearn.models.catalog import resolve_one
 
 LANES, CHAINS = 256, 2

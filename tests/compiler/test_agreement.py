@@ -9,7 +9,7 @@ from problearn import Dataset, Model, ModelError, Parameter, SessionModel, Stage
 from problearn.compiler import agreement
 from problearn.compiler.agreement import disagreement
 from problearn.compiler.preparation import prepare
-from problearn.compiler.responding import responding
+from problearn.compiler.responses.responding import responding
 from problearn.compiler.variation import Variation
 from problearn.data.labels import Labels
 from problearn.models.catalog import resolve_one

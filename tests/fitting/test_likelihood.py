@@ -12,8 +12,8 @@ from support import FILTERED, Recorder, assert_same_rows, cohort, model_file, ru
 import problearn
 from problearn import InputError, Labels, Logistic, Model, Parameter, Response, Scale
 from problearn.fitting.folds import assign_folds
-from problearn.fitting.objective import Objective
 from problearn.fitting.problems import Problems
+from problearn.fitting.scoring.objective import Objective
 from problearn.runs.lineup import Lineup
 
 

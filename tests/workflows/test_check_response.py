@@ -23,8 +23,8 @@ from problearn import (
     Uniform,
 )
 from problearn.compiler.preparation import prepare
-from problearn.compiler.responding import responding
-from problearn.compiler.response_probe import refuse_if_improper
+from problearn.compiler.responses.probe import refuse_if_improper
+from problearn.compiler.responses.responding import responding
 from problearn.models.catalog import RESPONSES, as_named
 from problearn.models.distributions import Distribution
 

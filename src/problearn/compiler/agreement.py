@@ -7,7 +7,7 @@ import numpy as np
 
 from problearn.compiler.interpreter import run_link
 from problearn.compiler.program import Program, Step
-from problearn.compiler.response_step import scored_columns
+from problearn.compiler.responses.response_step import scored_columns
 from problearn.data.dataset import Dataset, Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link

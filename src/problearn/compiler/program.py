@@ -13,7 +13,7 @@ from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Symbol
 from problearn.compiler.interpreter import interpret
 from problearn.compiler.llvm.kernel import Kernel
-from problearn.compiler.response_step import ResponseStep
+from problearn.compiler.responses.response_step import ResponseStep
 from problearn.compiler.trajectories import planned, sampling_kernel, trajectory_kernel
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from problearn.fitting.objective import Objective
-from problearn.fitting.passes import distinct_columns
+from problearn.fitting.scoring.objective import Objective
+from problearn.fitting.scoring.passes import distinct_columns
 from problearn.jit import cached_njit
 from problearn.models.parameter import Parameter
 

@@ -9,12 +9,12 @@ import numpy as np
 from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset, offsets_of
 from problearn.fitting.intervals import intervals
-from problearn.fitting.objective import Objective
 from problearn.fitting.optimizers.powell import powell
 from problearn.fitting.optimizers.search import released, search, thorough
 from problearn.fitting.pooling import Prior, penalty
 from problearn.fitting.problems import Problems
-from problearn.fitting.stretches import outputs_by_label
+from problearn.fitting.scoring.objective import Objective
+from problearn.fitting.scoring.stretches import outputs_by_label
 from problearn.fitting.subject_fit import HALVES, SubjectFit
 
 OPTIMIZERS: dict[str, Callable[[Problems, int], np.ndarray]] = {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.compiler.preparation import prepare
-from problearn.fitting.objective import Objective
+from problearn.fitting.scoring.objective import Objective
 from problearn.models.catalog import PAPER_MODELS, resolve_one
 from problearn.models.overrides import Overrides
 from problearn.models.protocol import PROTOCOLS

@@ -12,7 +12,7 @@ from problearn.compiler.inspection.code_reader import NoFingerprint
 from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset
 from problearn.fitting.inputs import check_inputs
-from problearn.fitting.parts import check_folds
+from problearn.fitting.scoring.parts import check_folds
 from problearn.progress import Progress
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort

@@ -9,7 +9,7 @@ import numpy as np
 from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
 from problearn.errors import InputError
-from problearn.fitting.stretches import outputs_by_label
+from problearn.fitting.scoring.stretches import outputs_by_label
 from problearn.fitting.subject_fit import HALVES
 from problearn.models.catalog import Models, resolve
 from problearn.models.chain import Chain

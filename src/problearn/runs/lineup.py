@@ -8,8 +8,8 @@ from typing import TypeAlias
 from problearn.compiler.fingerprint import file_fingerprints
 from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import prepare
-from problearn.compiler.responding import responding
-from problearn.compiler.response_probe import refuse_if_improper
+from problearn.compiler.responses.probe import refuse_if_improper
+from problearn.compiler.responses.responding import responding
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task
 from problearn.errors import InputError

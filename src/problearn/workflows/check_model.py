@@ -10,8 +10,8 @@ from problearn.compiler.fairness import first_difference, irreproducible, look_a
 from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import LONG_PROBE, prepare, probe_outcomes, probe_values
 from problearn.compiler.program import Program
-from problearn.compiler.responding import responding
-from problearn.compiler.response_probe import ResponseProbe, described, values_and_corners
+from problearn.compiler.responses.probe import ResponseProbe, described, values_and_corners
+from problearn.compiler.responses.responding import responding
 from problearn.data.dataset import Dataset
 from problearn.data.labels import Labels
 from problearn.data.tasks import TASKS, simulate_task

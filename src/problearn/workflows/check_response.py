@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from problearn.compiler.preparation import probe_values
-from problearn.compiler.response_probe import (
+from problearn.compiler.responses.probe import (
     PROBE_TRIALS,
     ResponseProbe,
     described,

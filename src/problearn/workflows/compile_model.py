@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from problearn.compiler.preparation import prepare
-from problearn.compiler.probabilities import Choosing
+from problearn.compiler.responses.probabilities import Choosing
 from problearn.data.arranging import regular_dataset
 from problearn.data.dataset import Dataset, Task
 from problearn.data.labels import Column, Labels

@@ -12,7 +12,7 @@ from problearn.data.dataset import Dataset
 from problearn.data.table.options import TableOptions, with_inputs
 from problearn.errors import InputError
 from problearn.fitting.inputs import check_inputs
-from problearn.fitting.objective import Objective
+from problearn.fitting.scoring.objective import Objective
 from problearn.models.catalog import ModelSpec
 from problearn.models.chain import Chain
 from problearn.models.overrides import Overrides

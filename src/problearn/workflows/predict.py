@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.compiler.preparation import prepare
-from problearn.compiler.responding import responding
+from problearn.compiler.responses.responding import responding
 from problearn.data.dataset import Dataset
 from problearn.data.table.options import TableOptions, with_inputs
 from problearn.errors import InputError

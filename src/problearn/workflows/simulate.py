@@ -8,7 +8,7 @@ import pandas as pd
 
 from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
-from problearn.compiler.responding import responding
+from problearn.compiler.responses.responding import responding
 from problearn.data.dataset import Dataset, Task
 from problearn.data.tasks import TASKS, Design, simulate_task
 from problearn.errors import InputError

@@ -9,7 +9,7 @@ from problearn.compiler.fingerprint import file_hash, link_fingerprints
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.influence import reads_the_range
 from problearn.compiler.program import Program, Step
-from problearn.compiler.response_step import ResponseStep
+from problearn.compiler.responses.response_step import ResponseStep
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Task
 from problearn.models.inputs import Input

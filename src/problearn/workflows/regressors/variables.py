@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from problearn.compiler.probabilities import Choosing
 from problearn.compiler.program import FIRST_BELIEF, Program
+from problearn.compiler.responses.probabilities import Choosing
 from problearn.data.dataset import Dataset
-from problearn.fitting.stretches import outputs_by_label
+from problearn.fitting.scoring.stretches import outputs_by_label
 from problearn.models.regressors import REGRESSORS, outcome_regressors
 
 ESTIMATE, ESTIMATE_BEFORE = "model_estimate", "model_estimate_before"

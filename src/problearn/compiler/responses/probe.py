@@ -8,9 +8,9 @@ import numpy as np
 from problearn.compiler.graph.recurrence import needed
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.preparation import probe_outcomes, probe_values
-from problearn.compiler.probabilities import probability_kernel
 from problearn.compiler.program import Program
-from problearn.compiler.response_step import ResponseStep, scored_columns
+from problearn.compiler.responses.probabilities import probability_kernel
+from problearn.compiler.responses.response_step import ResponseStep, scored_columns
 from problearn.compiler.trajectories import planned, sampling_kernel
 from problearn.data.dataset import Dataset
 from problearn.data.scale import Scale

@@ -13,11 +13,11 @@ from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.program import Program
 from problearn.compiler.trajectories import blocks
 from problearn.data.dataset import Dataset
-from problearn.fitting.losses import loss_kernel, loss_of
-from problearn.fitting.parts import Parts
-from problearn.fitting.passes import Pass
-from problearn.fitting.stretches import Stretches
-from problearn.fitting.written import Written
+from problearn.fitting.scoring.losses import loss_kernel, loss_of
+from problearn.fitting.scoring.parts import Parts
+from problearn.fitting.scoring.passes import Pass
+from problearn.fitting.scoring.stretches import Stretches
+from problearn.fitting.scoring.written import Written
 
 
 class Objective:

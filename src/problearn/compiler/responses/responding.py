@@ -5,7 +5,7 @@ from dataclasses import replace
 from problearn.compiler.graph.symbols import NotCompilable
 from problearn.compiler.preparation import compile_link
 from problearn.compiler.program import Program
-from problearn.compiler.response_step import ResponseStep
+from problearn.compiler.responses.response_step import ResponseStep
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link

@@ -16,7 +16,7 @@ from problearn.compiler.graph.symbols import Symbol, where
 from problearn.compiler.llvm.codegen import Layout
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.program import Program, Unrolled
-from problearn.compiler.response_step import ResponseStep, scored_columns
+from problearn.compiler.responses.response_step import ResponseStep, scored_columns
 from problearn.data.dataset import Dataset
 from problearn.models.distributions import Span
 

@@ -8,7 +8,7 @@ import numpy as np
 from problearn.compiler.llvm.codegen import job_table
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.data.dataset import spans
-from problearn.fitting.stretches import Stretches
+from problearn.fitting.scoring.stretches import Stretches
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Compiled responses: their probabilities, their samples and their checks."""

@@ -1,0 +1,1 @@
+"""A model's loss on each part of the trials, at many parameter sets."""
