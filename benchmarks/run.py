@@ -2,7 +2,8 @@
 
 python benchmarks/run.py [main_job] [peers] [kernels] [features] [scale] [search]
 
-With no argument, all but the last two. The public datasets are downloaded, or read from PROBLEARN_DATA.
+With no argument, all but the last two. The public datasets are downloaded, or read from
+PROBLEARN_DATA.
 """
 
 import contextlib
