@@ -55,8 +55,8 @@ def test_results_survive_a_worker_that_is_killed_midway(client):
             if label == "Fitting" and done >= 3 and victims:
                 os.kill(victims.pop(), 9)
 
-    run(frame, models, "remote", scheduler=client, progress=Killing())
-    run(frame, models, "local", jobs=1)
+    run(frame, models, "remote", scheduler=client, progress=Killing(), score="both")
+    run(frame, models, "local", jobs=1, score="both")
     assert not victims and table_bytes("remote") == table_bytes("local")
 
 
@@ -98,7 +98,7 @@ def test_a_scripts_slow_model_runs_in_other_processes_under_spawn():
         [sys.executable, model_file(script, "script.py")], check=True, capture_output=True
     )
     assert len(list(Path().glob("*.pid"))) >= 2
-    run("data.csv", model_file(FILTERED), "threaded", jobs=1)
+    run("data.csv", model_file(FILTERED), "threaded", jobs=1, score="both")
     assert table_bytes("spawned") == table_bytes("threaded")
 
 

@@ -39,7 +39,7 @@ class Settings:
         """Settings from a user's options, or an `InputError` that names the wrong one."""
         for option, value, choices in (
             ("protocol", protocol, tuple(PROTOCOLS)),
-            ("optimizer", optimizer, ("default", "quick", "thorough", "powell")),
+            ("optimizer", optimizer, ("default", "quick", "powell", "thorough")),
             ("pooling", pooling, ("none", "group")),
         ):
             if value not in choices:

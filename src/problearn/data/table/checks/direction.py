@@ -69,14 +69,12 @@ def check_direction_of_streams(streams: Dataset, reversed_subjects: list[int]) -
         (product * count < first * second) & ~np.isin(subject, reversed_subjects)
     )
     step = len(suspects) // _MOST_STREAMS + 1
-    against = np.array(
-        [
-            at
-            for at in suspects[::step]
-            if outcome_weight_scores(streams, range(at, at + 1), _offsets(streams), _CONTRAST)[0]
-            < -CLEAR_Z
-        ],
-        int,
-    )
+    scores = {
+        int(at): outcome_weight_scores(streams, range(at, at + 1), _offsets(streams), _CONTRAST)[0]
+        for at in suspects[::step]
+    }
+    against = [at for at, score in scores.items() if score < -CLEAR_Z]
     many = len(against) * step >= _SYSTEMATIC_SHARE_OF_STREAMS * len(starts)
-    return Direction(against.tolist(), systematic=many and len(against) >= min(2, len(starts) / 4))
+    # One stream of a few is enough only if it is as clear as a subject has to be.
+    alone = len(starts) <= 4 and any(score < -SUBJECT_Z_CAP for score in scores.values())
+    return Direction(against, systematic=many and (len(against) >= 2 or alone))
