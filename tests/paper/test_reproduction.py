@@ -83,6 +83,12 @@ def test_the_audit_starts_at_the_paper_and_passes_through_the_standard_run(repro
     )
 
 
+def test_a_lead_holds_by_the_p_that_stands_beside_it(reproduced):
+    winners = reproduced.winners
+    assert winners["lead_holds"].nunique() == 2
+    assert (winners["lead_holds"] == (winners["p_best"] <= 0.025)).all()
+
+
 def test_only_the_hmm_gains_from_being_told_the_range(reproduced):
     errors = reproduced.audit.query("dataset == 'foucault2024'").pivot(
         index="model", columns="step"

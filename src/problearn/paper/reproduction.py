@@ -47,6 +47,7 @@ class Reproduction:
     winners
         For each dataset and step: the model with the lowest score, whether every other is ruled
         out, the two models that fit the most subjects best, and all that are not ruled out.
+        ``p_best`` is the largest p of the rivals' being best; the lead holds at 0.025 or less.
     """
 
     folder: Path
@@ -133,6 +134,7 @@ def _step(fits: AuditFits, dataset: str, step: str) -> tuple[pd.DataFrame, dict[
     return pd.DataFrame(label | table), label | {
         "lowest_error": lead.best,
         "lead_holds": lead.winner is not None,
+        "p_best": max(lead.p_best.values()),
         "p_holm": max(lead.p_holm.values()),
         "most_subjects": ", ".join(_counts(best)[:2]),
         "subjects_excluded": len(every) - len(errors),

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
 
+from problearn.paper.audit import STEPS
 from problearn.paper.reproduction import Reproduction
-from problearn.report.figures.style import Canvas, house_style, model_styles
+from problearn.report.figures.style import GREY, Canvas, house_style, model_styles
 from problearn.report.page import Block, Note, Picture, Section, Table, write_page
 
 _WIDTH, _PANEL = 8.0, 1.75
@@ -17,7 +19,7 @@ def plot_audit(reproduction: Reproduction) -> Figure:
     table = reproduction.audit
     scores = table["cv_mse"].fillna(table["cv_loss"])
     best = scores.groupby([table["dataset"], table["step"]]).transform("min")
-    table = table.assign(behind=100 * (scores / best - 1))
+    table = table.assign(behind=100 * (scores / best - 1), by_likelihood=table["step"] == STEPS[-1])
     styles, datasets = model_styles(table["model"].unique()), table.groupby("dataset", sort=False)
     title = "From the paper's ranking to the likelihood's"
     canvas = Canvas.create(title, len(datasets) * _PANEL + 0.3, styles, _WIDTH)
@@ -28,8 +30,11 @@ def plot_audit(reproduction: Reproduction) -> Figure:
             (4.65, "subjects_best", "Subjects best"),
         ):
             axes = canvas.axes(left, 0.25 + row * _PANEL, 3.25, _PANEL - 0.42)
-            for model, own in part.groupby("model", sort=False):
-                axes.plot(range(len(steps)), own[column], **styles[model])
+            # No line joins the two scores, as a per cent of one is not a per cent of the other.
+            places = pd.factorize(part["step"])[0]
+            for (model, _), own in part.assign(place=places).groupby(["model", "by_likelihood"]):
+                axes.plot(own["place"], own[column], **styles[str(model)])
+            axes.axvline(places[part["by_likelihood"]].min() - 0.5, color=GREY, lw=0.6)
             axes.set_xticks(
                 range(len(steps)),
                 steps if row == len(datasets) - 1 else [""] * len(steps),
@@ -41,6 +46,7 @@ def plot_audit(reproduction: Reproduction) -> Figure:
                 # The likelihood's differences are small beside the errors'.
                 axes.set_yscale("symlog", linthresh=1, linscale=0.5)
                 axes.set_yticks([0, 1, 10, 100], ["0", "1", "10", "100"])
+                axes.set_ylim(-0.3, 250)
             else:
                 axes.locator_params(axis="y", integer=True)
     return canvas.figure
@@ -61,7 +67,8 @@ def write_audit_report(reproduction: Reproduction) -> Path:
         "Each step keeps the changes before it: refitting with our optimiser; scoring every "
         "model and dataset after the same outcome; the models' original equations; wider bounds; "
         "telling no model the range of the task's probabilities; and the held-out likelihood of "
-        "the step response in place of the squared error."
+        "the step response in place of the squared error. Right of the line the score is in nats, "
+        "most of which no learner can remove, so its per cents are smaller."
     )
     audit: list[Block] = [
         Picture("audit", plot_audit(reproduction), reproduction.audit, steps),
@@ -70,9 +77,9 @@ def write_audit_report(reproduction: Reproduction) -> Path:
             "inferred from the data, so the walk is shown with and without it."
         ),
         Table(
-            "The leaders. A lead holds if every other model is ruled out. p_holm is the largest "
-            "Holm-corrected p of the leader's paired t-tests.",
-            reproduction.winners,
+            "The leaders. A lead holds if every other model is ruled out, that is, if p best is "
+            "0.025 or less.",
+            reproduction.winners.drop(columns=["p_holm", "subjects_excluded"]),
         ),
         Table("Every model at every step", reproduction.audit, folded=True),
     ]

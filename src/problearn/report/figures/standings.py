@@ -19,7 +19,7 @@ from problearn.report.figures.style import (
 )
 from problearn.report.labels import amount, literal
 
-_ROW, _HEADER, _MEANS = 0.235, 0.78, 1.75
+_ROW, _HEADER, _MEANS = 0.235, 0.88, 1.75
 _BLUE = "#0b5d96"
 #: The colours of a cell and of its number.
 _LOOKS = {
@@ -42,14 +42,14 @@ def plot_standings(standings: Standings) -> Figure:
         label: {"color": fill, "marker": "s", "markersize": 10, "linestyle": "", "mec": PALE}
         for label, (fill, _) in _LOOKS.items()
     }
-    width = max(left + cells + _MEANS + 0.45, 7.0)
+    width = max(left + cells + _MEANS + 0.7, 7.0)
     title = "How much of the gap between no learning and the best model does a learner explain?"
     canvas = Canvas.create("", _HEADER + height + 0.3, legend, width)
     canvas.figure.texts[0].set(text=title, weight="bold", size=min(11.5, 1.4 * width))
     table = canvas.axes(left, _HEADER, cells, height)
     _draw_cells(table, standings, headings)
     label_rows(table, models)
-    _draw_means(canvas.panel(left + cells + 0.2, _HEADER, height, right=0.25), standings)
+    _draw_means(canvas.panel(left + cells + 0.5, _HEADER, height, right=0.25), standings)
     subtitle = "Per cent, by the likelihood of held-out responses"
     canvas.figure.text(
         0.08 / width, 1 - 0.42 / canvas.figure.get_figheight(), subtitle, c="#555555"
@@ -87,10 +87,12 @@ def _draw_means(axes: Axes, standings: Standings) -> None:
     axes.hlines(rows, overall["low"], overall["high"], color=_BLUE, lw=1.6)
     axes.plot(overall["share"], rows, "o", color=_BLUE, ms=5, mec="white", mew=0.6)
     axes.axvline(1, color=GREY, lw=0.8)
-    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=rows, yticklabels=[])
-    axes.tick_params(length=0, labelsize=8)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_yticks(rows, [amount(100 * mean, ".0f") for mean in overall["share"]], weight="bold")
+    axes.tick_params(length=0)
+    axes.tick_params(axis="x", labelsize=8)
     axes.grid(color="#ececec", lw=0.7)
     axes.spines[:].set_visible(False)
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 2.5, 5, 10])
     axes.xaxis.set_major_formatter(FuncFormatter(percent))
     axes.set_title("mean over datasets,\nwith 95% interval", size=8, loc="center", pad=5)
