@@ -45,7 +45,7 @@ def plot_standings(standings: Standings) -> Figure:
     width = max(left + cells + _MEANS + 0.7, 7.0)
     title = "How much of the gap between no learning and the best model does a learner explain?"
     canvas = Canvas.create("", _HEADER + height + 0.3, legend, width)
-    canvas.figure.texts[0].set(text=title, weight="bold", size=min(11.5, 1.4 * width))
+    canvas.figure.texts[0].set(text=title, weight="bold", size=min(11.5, 1.3 * width))
     table = canvas.axes(left, _HEADER, cells, height)
     _draw_cells(table, standings, headings)
     label_rows(table, models)
@@ -75,8 +75,8 @@ def _draw_cells(axes: Axes, standings: Standings, headings: list[str]) -> None:
             (heading, 24, INK, 7.5),
             (f"{each.responses}\nn = {each.subjects:,}", 3, GREY, 7),
         ):
-            place = {"xytext": (0, up), "textcoords": "offset points", "ha": "center"}
-            axes.annotate(text, (column, -0.5), c=colour, size=size, va="bottom", **place)
+            note = axes.annotate(text, (column, -0.5), (0, up), textcoords="offset points")
+            note.set(color=colour, size=size, ha="center", va="bottom")
     axes.set_xlim(-0.5, len(headings) - 0.5)
     axes.set_axis_off()
 
