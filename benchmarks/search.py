@@ -8,11 +8,14 @@ import problearn
 MARGIN = 0.01
 
 
-def main(scores=("mse", "likelihood"), data=problearn.PAPER_DATASETS):
+def main():
+    every = list(map(problearn.load_data, problearn.PAPER_DATASETS))
+    # A thorough likelihood takes ten times as long again, so it gets every fourth subject.
+    some = [each.select(range(0, len(each.subjects), 4)) for each in every]
     header("score", "model", "folds", "over 1% above", "largest move of a dataset's held-out mean")
-    for score in scores:
+    for score, data in (("mse", every), ("likelihood", some)):
         runs = [
-            problearn.run(data, score=score, optimizer=optimizer, seed=1, out=f"{optimizer}")
+            problearn.run(data, score=score, optimizer=optimizer, seed=1, out=optimizer + score)
             for optimizer in ("default", "thorough")
         ]
         ours, deeper = (each.fits(score).folds.set_index("model") for each in runs)
