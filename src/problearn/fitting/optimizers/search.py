@@ -103,7 +103,7 @@ def _at_focus(problems: Problems) -> tuple[np.ndarray, np.ndarray]:
     free = list(problems.free.values())
     focus = [each.to_unit(each.focus[0]) if each.focus else each.typical for each in free]
     which = np.arange(len(problems) * (_smooth(free) and any(each.focus for each in free)))
-    return which, np.tile(np.clip(focus, 0, 1), (len(which), 1))
+    return which, np.tile(np.array(focus).clip(0, 1), (len(which), 1))
 
 
 def _merged(*starts: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

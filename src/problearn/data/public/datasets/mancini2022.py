@@ -45,7 +45,9 @@ DATASET = PublicDataset(
     read=read,
     size=(35, 5, 260),
     timing="after",
-    task=Task(0.014),
+    # Its transition probabilities change at 0.014, but analyses that take a hazard, such as the
+    # ideal observer, assume that the outcomes are independent.
+    task=Task(),
     scale=Scale(step=1 / 60),
     notes=(
         "The slider is read as the chance that the last stimulus is repeated. This is inferred "
