@@ -9,7 +9,7 @@ import numpy as np
 
 from problearn.compiler.graph.number_types import INT, Types
 from problearn.compiler.graph.recurrence import Recurrence
-from problearn.compiler.graph.symbols import Graph, NotCompilable, Symbol, where
+from problearn.compiler.graph.symbols import NotCompilable, Symbol, where
 from problearn.compiler.inspection.references import own_functions
 from problearn.compiler.tracing.gate import Gate
 from problearn.compiler.tracing.paths import BranchingGraph, Budget, Results
@@ -143,7 +143,7 @@ class _Tracer:
             results["sound", 0] = self.soundness(graph, state)
         return results
 
-    def started(self, graph: Graph) -> Any:
+    def started(self, graph: BranchingGraph) -> Any:
         link = self.link
         parameters = (graph.add("parameter", index) for index in range(len(link.parameters)))
         model = link.create(parameters, self.task)
