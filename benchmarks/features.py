@@ -9,7 +9,7 @@ from measure import PROBLEARN, cost, header, row
 
 import problearn
 
-SIZES = {"small": (6, 4, 130), "large": (400, 8, 310)}
+SIZES = {"small": (6, 4, 130), "large": (100, 8, 310)}
 USER_MODEL = """
 from problearn import Model, Parameter
 
@@ -25,6 +25,7 @@ class Lopsided(Model):
 """
 ANALYSES = (
     "model_comparison",
+    "predictive_checks",
     "log_evidence",
     "family_comparison",
     "session_errors",
@@ -44,7 +45,7 @@ def timed(function):
 def measured(subjects, sessions, trials):
     """Seconds through Python, then through the command where there is one."""
     design = replace(problearn.TASKS["foucault"], sessions=sessions, trials=trials)
-    file, options = f"{subjects}.csv", problearn.TableOptions(hazard=0.05)
+    file, options = f"{subjects}.csv", problearn.TableOptions(hazard=0.05, timing="after")
     sizes = "--subjects", subjects, "--sessions", sessions, "--trials", trials
     found = {}
 
@@ -55,9 +56,9 @@ def measured(subjects, sessions, trials):
         )
 
     def simulate():
-        return problearn.simulate("hmm+lag", design, subjects=subjects, noise=0.1)
+        return problearn.simulate("hmm", design, subjects=subjects, response="step")
 
-    both("`simulate`", simulate, "simulate", "hmm+lag", *sizes, "--noise", 0.1, "--out", file)
+    both("`simulate`", simulate, "simulate", "hmm", *sizes, "--response", "step", "--out", file)
     both("`read_table`", lambda: problearn.read_table(file, options))
     both(
         "`predict`",
@@ -70,8 +71,7 @@ def measured(subjects, sessions, trials):
     )
     for models, pooling in [
         ("lopsided.py", "none"),
-        ("hmm+llo+lag", "none"),
-        ("hmm+llo+lag", "group"),
+        ("hmm", "group"),
         ("paper", "none"),
     ]:
         out = next(_folders)
@@ -87,6 +87,8 @@ def measured(subjects, sessions, trials):
                 models,
                 "--pooling",
                 pooling,
+                "--timing",
+                "after",
                 "--hazard",
                 0.05,
                 "--no-report",
@@ -115,14 +117,16 @@ def measured(subjects, sessions, trials):
     three = "hmm,vkf,delta_rule"
     both(
         "`recover`, three models",
-        lambda: problearn.recover(three, design, subjects=subjects, out=next(_folders)),
+        lambda: problearn.recover(three, design, subjects=subjects // 3, out=next(_folders)),
         *(
             "recover",
             "--models",
             three,
             "--task",
             "foucault",
-            *sizes,
+            *sizes[2:],
+            "--subjects",
+            subjects // 3,
             "--no-report",
             "--out",
             next(_folders),
