@@ -1,4 +1,4 @@
-"""Compiled values against plain Python for many random models: random_programs.py [COUNT]."""
+"""Compiled values against plain Python for random models: random_programs.py [END [FIRST]]."""
 
 import os
 import sys
@@ -10,15 +10,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from compiler.random_models import verdict
 
 
-def main(count=10_000):
+def main(end=10_000, first=0):
     seeds = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PROBLEARN_CACHE"] = folder
-        for seed in range(count):
+        for seed in range(first, end):
             seeds[result := verdict(seed, Path(folder))].append(seed)
             if result in ("differed", "invalid"):
                 print(f"seed {seed}: {result}", flush=True)
-            if (seed + 1) % 500 == 0 or seed + 1 == count:
+            if (seed + 1) % 500 == 0 or seed + 1 == end:
                 print(", ".join(f"{len(each)} {name}" for name, each in seeds.items()), flush=True)
     return bool(seeds["differed"])
 

@@ -89,7 +89,8 @@ GRAMMAR = {
         """($whole + $whole); ($whole - $truth); ($whole * $bit); ($whole % 3); ($whole // 2);
         min($whole, 4); abs($whole); int($truth); int(2.7 * math.tanh($real) + 0.01); (2 ** $three);
         math.floor($real + 0.013); self.rows[$bit][$bit]; sum([$truth, $truth])""",
-        "int($truth + $truth); int((self.mass[0] > 0.1) + (self.mass[1] > 0.1)); (3 ** self.n % 7)",
+        "int($truth + $truth); int((self.mass[0] > 0.1) + (self.mass[1] > 0.1)); "
+        "(3 ** (self.n % 64) % 7)",
     ),
     "bit": ("outcome; self.last", "int($truth); (1 - $bit); ($whole % 2)", "($whole & 1)"),
     "three": ("self.cue; 2", "$bit; ($whole % 3); min(abs($whole), 2); ($bit + $bit)", "-1"),
