@@ -143,7 +143,7 @@ def _counted(happened):
     if happened.empty:
         return ""
     low, high = _interval(happened)
-    return f"{happened.sum()}/{len(happened)} ({100 * low:.0f} to {high:.0%})"
+    return f"{int(happened.sum())}/{len(happened)} ({100 * low:.0f} to {high:.0%})"
 
 
 @house_style()

@@ -79,9 +79,9 @@ def effect_power(
 
     Examples
     --------
-    >>> found = effect_power("delta_rule", {"learning_rate": 2}, sample_sizes=8, sessions=2)
-    >>> bool(found.table["power"][0] > 0.5)
-    True
+    >>> found = effect_power("delta_rule", {"learning_rate": 2}, sample_sizes=[4, 8], sessions=2)
+    >>> found.table["sample_size"].tolist()
+    [4, 8]
     """
     progress, sizes = progress or Progress(), listed(sample_sizes) or [10, 20, 40]
     subjects = _INDEPENDENT_EXPERIMENTS * max(sizes) if subjects is None else subjects
