@@ -1,4 +1,4 @@
-"""How near the compiled kernels come to the processor's limit, and what plain Numba would give."""
+"""What the compiled kernels cost, and what plain Numba would give."""
 
 import math
 import time
@@ -15,23 +15,7 @@ from problearn.fitting.folds import assign_folds
 from problearn.fitting.scoring import objective
 from problearn.models.catalog import resolve_one
 
-LANES, CHAINS = 256, 2
-
-
-class Arithmetic(problearn.Model):
-    """Independent chains of fused multiply-adds and of adds, which may have units of their own."""
-
-    factor = problearn.Parameter(0.1, 0.9)
-
-    def start(self):
-        self.products = [0.1 * index for index in range(CHAINS)]
-        self.sums = self.products[:]
-
-    def update(self, outcome):
-        for _ in range(40):
-            self.products = [value * self.factor + self.factor for value in self.products]
-            self.sums = [value + self.factor for value in self.sums]
-        return sum(self.products + self.sums)
+LANES = 256
 
 
 def nanoseconds(model, data):
@@ -78,14 +62,12 @@ def vkf_in_numba(outcomes, reports, rate, noise, volatility):
 
 def main():
     data = problearn.read_table(problearn.simulate("hmm", "gallistel", subjects=1, noise=0.1))
-    limit = nanoseconds(Arithmetic, data)[0] / (40 * 2 * CHAINS)
-    header("kernel", "ns a trial and set", "operations", "share of the processor's limit")
+    header("kernel", "ns a trial and set", "operations")
     for model in ("hgf", "mixture", "vkf", "hmm", "pid"):
         taken, program = nanoseconds(model, data)
-        count = operations(program)
-        row(model, f"{taken:.2f}", count, f"{count * limit / taken:.0%}")
+        row(model, f"{taken:.2f}", operations(program))
     taken = nanoseconds("change_point", data)[0]
-    row("change_point", f"{taken:.1f}", "", f"the time of {taken / limit:.0f} vector operations")
+    row("change_point", f"{taken:.1f}", "")
 
     arguments = data.outcome, data.estimate, *probe_values(resolve_one("vkf").parameters, LANES)
     start = time.perf_counter()
@@ -93,4 +75,4 @@ def main():
     compiled(*arguments)
     compiling = time.perf_counter() - start
     taken = seconds(lambda: compiled(*arguments)) / LANES / len(data.outcome) * 1e9
-    row("vkf as a Numba loop", f"{taken:.2f}", "", f"{compiling:.1f} s to compile")
+    row("vkf as a Numba loop", f"{taken:.2f}", f"{compiling:.1f} s to compile")

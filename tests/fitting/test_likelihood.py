@@ -323,3 +323,26 @@ def test_a_half_has_no_value_for_a_condition_that_it_never_saw():
     halves = fitted(data, "delta_rule", vary="learning_rate").likelihood_halves
     seen = halves.dropna().groupby("half")["condition"].agg(set)
     assert seen.to_dict() == {1: {"a"}, 2: {"b"}}
+
+
+class Brittle(Model):
+    """A delta rule that is invalid if it comes too close to 1."""
+
+    rate = Parameter(0.001, 0.9, log=True)
+
+    def start(self):
+        self.estimate = 0.5
+
+    def update(self, outcome):
+        self.estimate += self.rate * (outcome - self.estimate)
+        return self.estimate if self.estimate < 0.97 else np.nan
+
+
+def test_a_fold_is_fitted_though_the_best_fits_of_its_half_are_invalid_on_it():
+    data = people(subjects=1, sessions=4)
+    streak = data.session_of_trial() == 1
+    outcome = np.where(streak, 1, np.arange(len(streak)) % 2)
+    ratings = problearn.compile_model("delta_rule", outcome.reshape(4, -1))(learning_rate=0.5)
+    noise = np.random.default_rng(0).normal(0, 0.02, len(outcome))
+    data = replace(data, outcome=outcome, estimate=(ratings.ravel() + noise).clip(0, 1))
+    assert fitted(data, [Brittle]).likelihood["train_loss"].notna().all()

@@ -72,6 +72,7 @@ def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
     candidates = candidates_for(learner, effort.points, seed)
     if program.response:
         ends = _from_halves(problems, learner, candidates, effort, seed)
+        ends = _with_the_lost(problems, ends, candidates, effort)
     else:
         no_response = np.empty((problems.objective.counts.shape[1], 0))
         starts = best_points(problems, candidates, no_response, effort.starts, effort.apart)
@@ -116,6 +117,23 @@ def _smooth(parameters: list[Parameter]) -> bool:
     return all(parameter.smooth for parameter in parameters)
 
 
+def _typical_hands(problems: Problems, learner_axes: int) -> np.ndarray:
+    typical = [each.typical for each in list(problems.free.values())[learner_axes:]]
+    return np.tile(typical, (problems.objective.counts.shape[1], 1))
+
+
+def _with_the_lost(problems: Problems, ends: Ends, candidates: np.ndarray, effort: Effort) -> Ends:
+    """A half's fits can all be invalid on a fold's other sessions. That fold then starts afresh."""
+    lost = np.setdiff1d(np.arange(len(problems)), ends.which)
+    if not len(lost):
+        return ends
+    hands = _typical_hands(problems, candidates.shape[1])
+    which, starts = best_points(problems, candidates, hands, PILOT_STARTS, Effort.apart)
+    found = refined(problems, which[np.isin(which, lost)], starts[np.isin(which, lost)])
+    order = np.argsort(np.r_[ends.which, found.which], kind="stable")
+    return Ends(*(np.concatenate(both)[order] for both in zip(ends, found)))
+
+
 def _from_halves(
     problems: Problems, learner: list[Parameter], candidates: np.ndarray, effort: Effort, seed: int
 ) -> Ends:
@@ -130,8 +148,7 @@ def _from_halves(
         negligible = share * np.minimum(halves.counts[which] / 250, 2)
         return refined(halves, which, starts, Care(damping, negligible))
 
-    typical = [each.typical for each in list(problems.free.values())[len(learner) :]]
-    hands, smooth = np.tile(typical, (len(halves), 1)), _smooth(learner)
+    hands, smooth = _typical_hands(halves, len(learner)), _smooth(learner)
     few = candidates_for(learner, max(effort.points // 8, 8), seed)
     pilots = best_points(halves, few, hands, PILOT_STARTS if smooth else 1, Effort.apart)
     ends = roughly(*pilots, np.inf, 1.0).best()
