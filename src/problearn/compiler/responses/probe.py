@@ -81,7 +81,7 @@ class ResponseProbe:
 
     @cached_property
     def _kernel(self) -> Kernel:
-        return probability_kernel(self._alone, self.response.kind)
+        return self._alone.kernel(probability_kernel, self.response.kind)
 
     def improper(self, scale: Scale, allow_nan: bool = False) -> tuple[str, str]:
         """Evidence of a probability outside 0 to 1, and of a sum over the steps that is not 1."""
