@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from problearn.data.outcomes import simulate_task
 from problearn.data.table.options import TableOptions
 from problearn.data.table.reader import read_table
-from problearn.data.tasks import TASKS, simulate_task
+from problearn.data.tasks import TASKS
 
 
 def read(source, **options):

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
-from problearn.data.dataset import Dataset, Task, offsets_of
+from problearn.data.dataset import Dataset, Task
 from problearn.data.labels import Labels
+from problearn.data.offsets import offsets_of
 from problearn.models.parameter import Parameter
 from problearn.runs.ranking import SCORES
 from problearn.runs.results import ModelInfo, Run, empty_table

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from problearn import Dataset, InputError, Labels, Scale
-from problearn.data.arranging import reports_after_outcomes
-from problearn.data.dataset import joined
+from problearn.data.arranging import joined, reports_after_outcomes
 
 
 def small(**changes):

@@ -7,8 +7,9 @@ from scipy.special import logit
 from scipy.stats import ks_2samp
 
 from problearn.data.dataset import Task
+from problearn.data.outcomes import simulate_task
 from problearn.data.report_noise import add_report_noise
-from problearn.data.tasks import TASKS, Design, simulate_task
+from problearn.data.tasks import TASKS, Design
 from problearn.errors import InputError
 
 

@@ -11,7 +11,7 @@ from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.symbols import Symbol
 from problearn.compiler.llvm.codegen import Layout, job_table
 from problearn.compiler.llvm.kernel import Kernel, register_width
-from problearn.data.dataset import by_sequence, offsets_of, spans
+from problearn.data.offsets import by_sequence, offsets_of, spans
 from problearn.data.scale import Scale
 
 if TYPE_CHECKING:

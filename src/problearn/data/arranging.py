@@ -1,11 +1,14 @@
-"""Arranging trials as a Dataset holds them."""
+"""Making a Dataset from arrays, or from other Datasets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from problearn.data.dataset import Dataset
+from problearn.data.labels import concatenated
+from problearn.data.offsets import offsets_of
 
 
 def _numbered(count: int) -> tuple[str, ...]:
@@ -17,20 +20,16 @@ def regular_dataset(
 ) -> Dataset:
     """A Dataset from arrays of shape (subjects, sessions, trials), all numbered from 1."""
     subjects, sessions, trials = outcome.shape
-
-    def flat(values: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(values, dtype=np.float64).ravel()
-
     return Dataset(
         name=name,
         subjects=_numbered(subjects),
         sessions=_numbered(sessions) * subjects,
-        subject_offsets=np.arange(subjects + 1, dtype=np.int64) * sessions,
-        session_offsets=np.arange(subjects * sessions + 1, dtype=np.int64) * trials,
-        trial=np.tile(np.arange(1, trials + 1, dtype=np.int64), subjects * sessions),
-        outcome=flat(outcome),
-        estimate=flat(estimate),
-        true_probability=flat(probability),
+        subject_offsets=np.arange(subjects + 1) * sessions,
+        session_offsets=np.arange(subjects * sessions + 1) * trials,
+        trial=np.tile(np.arange(1, trials + 1), subjects * sessions),
+        outcome=outcome.ravel(),
+        estimate=estimate.ravel(),
+        true_probability=probability.ravel(),
         **fields,
     )
 
@@ -42,3 +41,37 @@ def reports_after_outcomes(data: Dataset) -> Dataset:
     shifted[streams.session_offsets[1:] - 1] = np.nan
     estimate[order] = shifted
     return replace(data, estimate=estimate)
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    """The subjects of several datasets with the same columns, described as the last one is."""
+
+    def labels(field: str) -> tuple[str, ...]:
+        return tuple(label for part in parts for label in getattr(part, field))
+
+    def array(field: str) -> np.ndarray:
+        return np.concatenate([getattr(part, field) for part in parts])
+
+    def offsets(field: str) -> np.ndarray:
+        return offsets_of(np.concatenate([np.diff(getattr(part, field)) for part in parts]))
+
+    last = parts[-1]
+    return replace(
+        last,
+        subjects=labels("subjects"),
+        sessions=labels("sessions"),
+        subject_offsets=offsets("subject_offsets"),
+        session_offsets=offsets("session_offsets"),
+        trial=array("trial"),
+        outcome=array("outcome"),
+        estimate=array("estimate"),
+        true_probability=None if last.true_probability is None else array("true_probability"),
+        groups=None if last.groups is None else labels("groups"),
+        columns={
+            name: concatenated([part.columns[name] for part in parts])
+            for name in last.columns
+            if all(name in part.columns for part in parts)
+        },
+        simulated=any(part.simulated for part in parts),
+        notes=tuple(dict.fromkeys(labels("notes"))),
+    )

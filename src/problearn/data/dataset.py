@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from problearn.data.invariants import faults
-from problearn.data.labels import Column, Labels, concatenated
+from problearn.data.labels import Column, Labels
+from problearn.data.offsets import offsets_of, spans
 from problearn.data.scale import CHOICES, Scale
 from problearn.errors import InputError
 
@@ -42,32 +43,6 @@ class Task:
                 f"The probability range is {self.low} to {self.high}. "
                 "Give two increasing numbers from 0 to 1, such as 0.1,0.9."
             )
-
-
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The ranges ``start .. start + length - 1``, joined into one index array."""
-    ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
-
-
-def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Where each of several joined pieces starts, followed by where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-
-
-def by_sequence(
-    outcomes: np.ndarray, starts: np.ndarray, lengths: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each distinct run of outcomes, in order of appearance, with the indices of its copies.
-
-    `outcomes` has a value or a row for each trial.
-    """
-    found: dict[bytes, list[int]] = {}
-    for index, (start, length) in enumerate(zip(starts, lengths)):
-        found.setdefault(outcomes[start : start + length].tobytes(), []).append(index)
-    return [
-        (outcomes[starts[same[0]] :][: lengths[same[0]]], np.array(same)) for same in found.values()
-    ]
 
 
 _ARRAY_TYPES = {
@@ -283,37 +258,3 @@ class Dataset:
             columns["group"] = labels(self.groups, subject)
         frame = pd.DataFrame(columns)
         return frame.assign(simulated=True) if self.simulated else frame
-
-
-def joined(parts: Sequence[Dataset]) -> Dataset:
-    """The subjects of several datasets with the same columns, described as the last one is."""
-
-    def labels(field: str) -> tuple[str, ...]:
-        return tuple(label for part in parts for label in getattr(part, field))
-
-    def array(field: str) -> np.ndarray:
-        return np.concatenate([getattr(part, field) for part in parts])
-
-    def offsets(field: str) -> np.ndarray:
-        return offsets_of(np.concatenate([np.diff(getattr(part, field)) for part in parts]))
-
-    last = parts[-1]
-    return replace(
-        last,
-        subjects=labels("subjects"),
-        sessions=labels("sessions"),
-        subject_offsets=offsets("subject_offsets"),
-        session_offsets=offsets("session_offsets"),
-        trial=array("trial"),
-        outcome=array("outcome"),
-        estimate=array("estimate"),
-        true_probability=None if last.true_probability is None else array("true_probability"),
-        groups=None if last.groups is None else labels("groups"),
-        columns={
-            name: concatenated([part.columns[name] for part in parts])
-            for name in last.columns
-            if all(name in part.columns for part in parts)
-        },
-        simulated=any(part.simulated for part in parts),
-        notes=tuple(dict.fromkeys(labels("notes"))),
-    )

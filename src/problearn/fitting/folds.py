@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from problearn.data.dataset import Dataset, by_sequence
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import by_sequence
 from problearn.errors import InputError
 from problearn.text import listing
 

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from problearn.compiler.program import Program
-from problearn.data.dataset import Dataset, offsets_of
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import offsets_of
 from problearn.fitting.intervals import intervals
 from problearn.fitting.optimizers.powell import powell
 from problearn.fitting.optimizers.search import released, search, thorough

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from problearn.compiler.preparation import prepare
-from problearn.data.tasks import TASKS, simulate_task
+from problearn.data.outcomes import simulate_task
+from problearn.data.tasks import TASKS
 from problearn.models import functions
 from problearn.models.catalog import resolve_one
 from problearn.models.overrides import Overrides

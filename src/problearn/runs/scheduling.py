@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from problearn.data.dataset import spans
+from problearn.data.offsets import spans
 from problearn.fitting import pooling
 from problearn.fitting.subject_fit import SubjectFit
 from problearn.fitting.unit import Unit, batches

@@ -14,7 +14,8 @@ from problearn.compiler.responses.probe import ResponseProbe, described, values_
 from problearn.compiler.responses.responding import responding
 from problearn.data.dataset import Dataset
 from problearn.data.labels import Labels
-from problearn.data.tasks import TASKS, simulate_task
+from problearn.data.outcomes import simulate_task
+from problearn.data.tasks import TASKS
 from problearn.errors import InputError, ModelError
 from problearn.fitting.folds import assign_folds
 from problearn.fitting.unit import Unit

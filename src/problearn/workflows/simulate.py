@@ -10,7 +10,8 @@ from problearn.compiler.preparation import prepare
 from problearn.compiler.program import Program
 from problearn.compiler.responses.responding import responding
 from problearn.data.dataset import Dataset, Task
-from problearn.data.tasks import TASKS, Design, simulate_task
+from problearn.data.outcomes import simulate_task
+from problearn.data.tasks import TASKS, Design
 from problearn.errors import InputError
 from problearn.models.catalog import ModelSpec, as_named, find_response, resolve_one
 from problearn.models.overrides import Overrides

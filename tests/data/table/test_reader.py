@@ -8,9 +8,10 @@ from numpy.testing import assert_array_equal
 
 from problearn.data import limits
 from problearn.data.dataset import Task
+from problearn.data.outcomes import simulate_task
 from problearn.data.table.options import TableOptions
 from problearn.data.table.reader import read_rows, read_table
-from problearn.data.tasks import TASKS, simulate_task
+from problearn.data.tasks import TASKS
 from problearn.errors import InputError
 from problearn.text import write_csv
 

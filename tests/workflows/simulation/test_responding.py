@@ -10,7 +10,7 @@ from support import model_file, run
 
 import problearn
 from problearn import InputError
-from problearn.data.tasks import simulate_task
+from problearn.data.outcomes import simulate_task
 from problearn.workflows.simulate import simulated_responses
 
 SHORT = replace(problearn.TASKS["foucault"], sessions=4, trials=60)

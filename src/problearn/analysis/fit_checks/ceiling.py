@@ -5,7 +5,8 @@ import pandas as pd
 
 from problearn.analysis.inference import mean_intervals
 from problearn.analysis.inputs import Unavailable, mean_by, ranked_errors, subject_index
-from problearn.data.dataset import Dataset, by_sequence
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import by_sequence
 from problearn.runs.ranking import TIE_ABSOLUTE
 from problearn.runs.results import Run
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from problearn.data.dataset import Dataset, offsets_of, spans
+from problearn.data.dataset import Dataset
 from problearn.data.labels import Labels
+from problearn.data.offsets import offsets_of, spans
 from problearn.errors import InputError
 
 

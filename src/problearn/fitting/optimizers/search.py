@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from problearn.data.dataset import spans
+from problearn.data.offsets import spans
 from problearn.fitting.optimizers.levenberg import Care
 from problearn.fitting.optimizers.local import Ends, final_care, polished, ranked, refined
 from problearn.fitting.optimizers.starts import best_points, candidates_for

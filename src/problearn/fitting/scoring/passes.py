@@ -7,7 +7,7 @@ import numpy as np
 
 from problearn.compiler.llvm.codegen import job_table
 from problearn.compiler.llvm.kernel import Kernel
-from problearn.data.dataset import spans
+from problearn.data.offsets import spans
 from problearn.fitting.scoring.stretches import Stretches
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from problearn.compiler.program import Program
 from problearn.compiler.trajectories import MAX_SESSION_VALUES
-from problearn.data.dataset import Dataset, offsets_of, spans
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import offsets_of, spans
 
 _ARRAYS = ("first", "length", "label", "stream", "subject", "position")
 

@@ -5,7 +5,7 @@ import numpy as np
 from problearn.compiler.llvm.codegen import JOB
 from problearn.compiler.program import Program
 from problearn.compiler.trajectories import MAX_SESSION_VALUES
-from problearn.data.dataset import by_sequence, offsets_of, spans
+from problearn.data.offsets import by_sequence, offsets_of, spans
 from problearn.fitting.scoring.passes import Pass, distinct_columns
 from problearn.fitting.scoring.stretches import Stretches
 

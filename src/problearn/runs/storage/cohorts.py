@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from problearn.compiler.preparation import prepare
-from problearn.data.dataset import Dataset, Task, joined, offsets_of
+from problearn.data.arranging import joined
+from problearn.data.dataset import Dataset, Task
 from problearn.data.labels import Column, concatenated
+from problearn.data.offsets import offsets_of
 from problearn.data.scale import Scale
 from problearn.errors import InputError
 from problearn.fitting.folds import assign_folds

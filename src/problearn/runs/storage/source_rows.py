@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from problearn.data.dataset import Dataset, spans
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import spans
 from problearn.data.table.rows_as_typed import NO_TRIAL, TypedPart, distinct_names, joined_parts
 from problearn.runs.storage.store import Store, open_store
 

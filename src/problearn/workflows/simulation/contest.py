@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from problearn.compiler.program import Program
-from problearn.data.dataset import Dataset, joined
+from problearn.data.arranging import joined
+from problearn.data.dataset import Dataset
 from problearn.data.tasks import Design
 from problearn.runs.contestants import Entry
 from problearn.runs.ranking import SCORES

@@ -11,7 +11,8 @@ import numpy as np
 from problearn.compiler.program import Program
 from problearn.data import limits
 from problearn.data.dataset import Dataset
-from problearn.data.tasks import Design, simulate_task
+from problearn.data.outcomes import simulate_task
+from problearn.data.tasks import Design
 from problearn.errors import InputError
 from problearn.models.catalog import Models, find_response
 from problearn.models.overrides import Overrides

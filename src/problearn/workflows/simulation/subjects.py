@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from problearn.compiler.program import Program
-from problearn.data.dataset import Dataset, offsets_of
+from problearn.data.dataset import Dataset
+from problearn.data.offsets import offsets_of
 from problearn.data.report_noise import add_report_noise
 from problearn.data.scale import Scale
 from problearn.errors import InputError
