@@ -49,7 +49,7 @@ def _table(
         str | None, text("LOW,HIGH,STEP", "The ratings that could be given, as probabilities.")
     ] = None,
     missing: Annotated[
-        list[str] | None, text("[ROLE=]CODE", "A code for a missed report or outcome; repeatable.")
+        list[str] | None, text("[COLUMN=]CODE", "A code for a missing value; repeatable.")
     ] = None,
     estimates_for: Annotated[
         str | None, text("one|zero", "The outcome whose probability was reported.")

@@ -251,7 +251,8 @@ class Dataset:
         if not self.has_choices:
             columns["estimate"] = self.estimate
         for name, each in self.columns.items():
-            columns[name] = labels(each.names, each.codes) if isinstance(each, Labels) else each
+            values = labels(each.names, each.codes) if isinstance(each, Labels) else each
+            columns.setdefault(name, values)  # An input may be named as one of the above is.
         if self.true_probability is not None:
             columns["true_probability"] = self.true_probability
         if self.groups is not None:

@@ -140,6 +140,53 @@ def test_a_covariate_has_one_number_a_subject():
     assert_array_equal(again.columns["age"], data.columns["age"])
 
 
+@pytest.mark.parametrize("column", ["estimate", "Slider Value", "slider_value "])
+def test_a_missing_code_names_its_column_by_role_or_by_header(column):
+    frame = experiment().rename(columns={"estimate": "Slider Value"})
+    missed = frame.trial % 7 == 0
+    ratings = frame["Slider Value"].clip(0.01)
+    frame["Slider Value"] = ratings.mask(missed, 0)
+    data = read(frame, columns={"estimate": "Slider Value"}, missing=[f"{column}=0"])
+    assert_array_equal(data.estimate, ratings.mask(missed))
+
+
+@pytest.mark.parametrize("option", ["covariates", "inputs"])
+@pytest.mark.parametrize("code", [-99, "Refused"])
+def test_a_missing_code_is_no_value_of_a_covariate_or_an_input(option, code):
+    frame = experiment()
+    frame["Age"] = frame.subject.map({1: 20, 2: code, 3: 31.5, 4: 44})
+    data = read(frame, missing=[f"AGE = {code}"], **{option: ["age"]})
+    assert_array_equal(data.columns["age"], frame.subject.map({1: 20, 3: 31.5, 4: 44}))
+
+
+def test_a_missing_code_that_would_do_nothing_is_refused():
+    frame = experiment().assign(stake=-99, group="a")
+    for column in ("estimat", "choice", "group"):
+        with pytest.raises(InputError, match=f"--missing has '{column}=0'"):
+            read(frame, missing=[f"{column}=0"])
+    with pytest.raises(InputError, match="--missing stake=-99"):
+        read(frame, inputs=["stake"], missing=[-99])
+    # The same options serve a run in which no model reads the column.
+    assert not read(frame, missing=["stake=-99"]).columns
+
+
+@pytest.mark.parametrize("option", ["covariates", "inputs"])
+def test_a_comma_that_may_mark_thousands_is_not_guessed(option):
+    frame = experiment()
+    income = frame.subject.map({1: "950", 2: "1,200", 3: "2,500", 4: "800"})
+    with pytest.raises(InputError, match=r"row 120 .* the comma in '1,200'"):
+        read(frame.assign(income=income), **{option: ["income"]})
+    data = read(frame.assign(income=income.replace("800", "0,8")), **{option: ["income"]})
+    assert_array_equal(data.columns["income"][::120], [950, 1.2, 2.5, 0.8])
+
+
+def test_an_input_does_not_displace_the_outcomes_in_the_frame():
+    frame = experiment()
+    paid = frame.assign(ball=frame.outcome, outcome=frame.trial % 5)
+    data = read(paid, columns={"outcome": "ball"}, inputs=["outcome"])
+    assert_array_equal(data.to_frame().outcome, frame.outcome)
+
+
 def test_inputs_follow_their_rows(tmp_path):
     frame = experiment(cues=2).rename(columns={"cue": "shape"})
     rng = np.random.default_rng(1)

@@ -59,6 +59,15 @@ def is_filled(cells: pa.Array) -> np.ndarray:
     return filled.to_numpy(zero_copy_only=False)
 
 
+def may_be_thousands(cells: pa.Array) -> np.ndarray:
+    """Which cells are like 1,200, unless another, such as 0,5, shows that commas are decimal."""
+    with_comma, like_thousands = (
+        pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+        for pattern in (",", r"^\s*[+−-]?[1-9]\d{0,2},\d{3}\s*$")
+    )
+    return like_thousands & (with_comma == like_thousands).all()
+
+
 @dataclass(frozen=True)
 class NumberFormat:
     """How a column spells its numbers.

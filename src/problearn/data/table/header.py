@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
 
-from problearn.data.table.options import ROLES, TableOptions
+from problearn.data.table.options import ROLES, TableOptions, column_key
 from problearn.errors import InputError
 from problearn.text import listing
 
@@ -30,15 +29,10 @@ def lookalike(role: str) -> str:
     return f"{role}?"
 
 
-def plain(name: str) -> str:
-    words = re.sub(r"[\s_.\-\u200b\ufeff]+", " ", normalize("NFC", name))
-    return words.strip(" \"'").casefold().replace(" ", "_")
-
-
 def matching(name: str, header: Sequence[str]) -> list[int]:
     """The columns of this name or, if there is none, those that differ only in case and spacing."""
     exact = [at for at, cell in enumerate(header) if cell == name]
-    return exact or [at for at, cell in enumerate(header) if plain(cell) == plain(name)]
+    return exact or [at for at, cell in enumerate(header) if column_key(cell) == column_key(name)]
 
 
 def position_of(name: str, header: Sequence[str], place: str, wanted_by: str) -> int:
@@ -68,8 +62,8 @@ class Wanted:
 
     def score(self, row: Sequence[str]) -> tuple[bool, int, int]:
         """How much a row looks like the header. The first item says whether it will do."""
-        cells = {plain(cell) for cell in row} - {""}
-        found = {role for role in ROLES if plain(self.name_of(role)) in cells}
+        cells = {column_key(cell) for cell in row} - {""}
+        found = {role for role in ROLES if column_key(self.name_of(role)) in cells}
         words = sum(any(map(str.isalpha, cell)) for cell in cells)
         responds = not (self.responses and found.isdisjoint(RESPONSES))
         return "outcome" in found and responds, len(found), 0 if found else words
@@ -82,7 +76,7 @@ class Wanted:
     def positions(self, header: Sequence[str], place: str) -> dict[str, list[int]]:
         """Where each role's column is, or the several that make its label; and any lookalikes."""
         stated = self.options.columns
-        plains = [plain(name) for name in header]
+        keys = [column_key(name) for name in header]
         found: dict[str, list[int]] = {}
         for role in sorted(ROLES, key=lambda role: role not in stated):
             name = self.name_of(role)
@@ -93,7 +87,7 @@ class Wanted:
             if role in stated:
                 matches = matching(name, header)
             else:
-                matches = [at for at, cell in enumerate(plains) if cell == name]
+                matches = [at for at, cell in enumerate(keys) if cell == name]
             if len(matches) > 1:
                 raise InputError(
                     f"{place} has {len(matches)} columns that could be the {role}: "
@@ -119,24 +113,24 @@ class Wanted:
                 raise _absent(role, name, header, place)
         if self.responses and found.keys().isdisjoint(RESPONSES):
             raise _absent("estimate", "estimate", header, place)
-        ignored = {plain(name) for name in self.options.ignore}
+        ignored = {column_key(name) for name in self.options.ignore}
         for role, taken in found.items():
-            if role != "condition" and plains[taken[-1]] in ignored:
+            if role != "condition" and keys[taken[-1]] in ignored:
                 raise InputError(
                     f"--ignore names {header[taken[-1]]!r}, which is read as the {role}. "
                     f"To read no column as the {role}, give --columns {role}= instead."
                 )
-        return found | self._lookalikes(plains, found, ignored)
+        return found | self._lookalikes(keys, found, ignored)
 
     def _lookalikes(
-        self, plains: list[str], found: dict[str, list[int]], ignored: set[str]
+        self, keys: list[str], found: dict[str, list[int]], ignored: set[str]
     ) -> dict[str, list[int]]:
         taken = {at for positions in found.values() for at in positions}
         lookalikes: dict[str, list[int]] = {}
         for role in KEYS:
             # A session column may be constant, as PsychoPy's is, while another does its job.
             if role not in self.options.columns and (role not in found or role == "session"):
-                for at, cell in enumerate(plains):
+                for at, cell in enumerate(keys):
                     free = at not in taken and cell not in ignored
                     if free and re.fullmatch(LOOKALIKES[role], cell):
                         lookalikes.setdefault(lookalike(role), [at])

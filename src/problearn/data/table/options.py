@@ -1,9 +1,11 @@
 """What the user can state about a table."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Literal
+from unicodedata import normalize
 
 from problearn.data.dataset import Task
 from problearn.data.scale import Scale
@@ -28,6 +30,12 @@ _ANSWERS = {
     "duplicates": ("first", "last"),
 }
 _NUMBERS = {"probability_range": 2, "estimate_range": 2, "rating_scale": 3}
+
+
+def column_key(name: str) -> str:
+    """One spelling for the names of a column that differ only in case and spacing."""
+    words = re.sub(r"[\s_.\-\u200b\ufeff]+", " ", normalize("NFC", name))
+    return words.strip(" \"'").casefold().replace(" ", "_")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +65,8 @@ class TableOptions:
     rating_scale
         The lowest and highest rating that could be given and the step, all as probabilities.
     missing
-        Codes for a missed report or outcome, such as ``[-99]``; ``"outcome=9"`` is for one role.
+        Codes for a missed report or outcome, such as ``[-99]``; ``"age=-99"`` is for one column,
+        which may go by its role or its own name.
     estimates_for
         Whether reports give the probability of outcome one or of outcome zero.
     duplicates
@@ -147,10 +156,25 @@ class TableOptions:
             found.setdefault(key, []).append(value.strip())
         return found
 
-    def missing_in(self, role: str, *, only: bool = False) -> list[str]:
-        """The codes in `missing` that are for this role, or `only` for it."""
-        pairs = (str(code).rpartition("=") for code in self.missing)
-        return [code for owner, _, code in pairs if owner == role or not (owner or only)]
+    def role_or_key(self, name: str) -> str:
+        """The role that `columns` gives this column or, if it gives none, its `column_key`."""
+        key = column_key(name)
+        roles = (role for role, own in self.columns.items() if own and column_key(own) == key)
+        return key if self.columns.get(key) else next(roles, key)
+
+    @property
+    def missing_codes(self) -> list[tuple[str, str]]:
+        """The column that each code in `missing` is for, or "" for any; and the code."""
+        pairs = (str(each).rpartition("=") for each in self.missing)
+        return [(column.strip(), code.strip()) for column, _, code in pairs]
+
+    def missing_in(self, name: str, *, only: bool = False) -> list[str]:
+        """The codes in `missing` that are for this role or column, or `only` for it."""
+        return [
+            code
+            for column, code in self.missing_codes
+            if (self.role_or_key(column) == self.role_or_key(name) if column else not only)
+        ]
 
 
 def _several(given: object) -> tuple[object, ...]:

@@ -11,13 +11,13 @@ from problearn.data.table.cells import code_of
 from problearn.data.table.formats.frames import open_frame
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.gathering import gather_rows
-from problearn.data.table.header import AbsentColumnError, Wanted, matching
+from problearn.data.table.header import RESPONSES, AbsentColumnError, Wanted, matching
 from problearn.data.table.meanings import codes, labels, probabilities
 from problearn.data.table.options import ROLES
 from problearn.data.table.ordering import arrange, session_begins
 from problearn.data.table.rows import BLANK, Rows
 from problearn.errors import InputError
-from problearn.text import counted
+from problearn.text import counted, listing
 
 _FOR_RATINGS = ("estimate_range", "rating_scale")
 
@@ -57,6 +57,7 @@ def _prepared(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     if not len(rows):
         raise InputError(f"{place} has a header but no trials. Give it a row a trial.")
     _check_sheets(rows)
+    _refuse_unused_missing_codes(rows, wanted, place)
     _decode(rows, wanted, place)
     labels.tidy_labels(rows)
     if "subject" in rows.columns:
@@ -96,6 +97,23 @@ def _decode(rows: Rows, wanted: Wanted, place: str) -> None:
         # Unscored, a choice only tells a trial from a row of instructions.
         made = [0.0 if code_of(label) else np.nan for label in rows.labels["choice"]]
         rows.columns["choice"] = np.array(made)[rows.columns["choice"]]
+
+
+def _refuse_unused_missing_codes(rows: Rows, wanted: Wanted, place: str) -> None:
+    """A code for a mistyped column would stay among the numbers."""
+    options = wanted.options
+    unread = {options.role_or_key(name) for name in rows.sheets[0].header} - rows.names.keys()
+    responses = [rows.response] if wanted.responses else RESPONSES
+    coded = ["outcome", *responses, *options.covariates, *options.inputs]
+    for column, code in options.missing_codes:
+        if column and options.role_or_key(column) not in {
+            *unread,
+            *map(options.role_or_key, coded),
+        }:
+            raise InputError(
+                f"--missing has {f'{column}={code}'!r}, but in {place} a code can be for "
+                f"{listing(coded)} only. Name one of those or, to drop rows, use --where."
+            )
 
 
 def _refuse_options_for_other_responses(rows: Rows, wanted: Wanted, place: str) -> None:

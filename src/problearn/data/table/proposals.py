@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from problearn.data.table.cells import NumberFormat, code_of, distinct_labels
 from problearn.data.table.formats.sheet import Sheet
-from problearn.data.table.header import LOOKALIKES, RESPONSES, Wanted, matching, plain
+from problearn.data.table.header import LOOKALIKES, RESPONSES, Wanted, matching
 from problearn.data.table.meanings.further_columns import read_again
+from problearn.data.table.options import column_key
 from problearn.data.table.rows import Rows
 from problearn.errors import InputError
 
@@ -55,14 +56,14 @@ class _Column:
         return bool(self.codes) and self.is_named_like(role)
 
     def is_named_like(self, role: str) -> bool:
-        name = plain(self.name)
+        name = column_key(self.name)
         if role in LOOKALIKES and re.fullmatch(LOOKALIKES[role], name):
             return True
         return role in _HINTS and bool(re.search(_HINTS[role], name))
 
     def merit(self, role: str) -> tuple[bool, bool, bool]:
         unlikely = role in ("outcome", "estimate", "choice") and re.search(
-            _UNLIKELY, plain(self.name)
+            _UNLIKELY, column_key(self.name)
         )
         return not unlikely, self.is_named_like(role), len(self.codes) > 1
 

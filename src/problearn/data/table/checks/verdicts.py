@@ -12,9 +12,8 @@ from problearn.data.table.checks import responses
 from problearn.data.table.checks.direction import check_direction, check_direction_of_streams
 from problearn.data.table.checks.hidden_streams import Trials
 from problearn.data.table.checks.timing import check_timing
-from problearn.data.table.header import plain
 from problearn.data.table.meanings.further_columns import unused_columns
-from problearn.data.table.options import TableOptions
+from problearn.data.table.options import TableOptions, column_key
 from problearn.data.table.rows import Rows
 from problearn.errors import InputError
 from problearn.progress import Progress
@@ -92,10 +91,10 @@ class _Checks:
             )
 
     def _unused_labels(self, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-        ignored = {plain(name) for name in self.options.ignore}
+        ignored = {column_key(name) for name in self.options.ignore}
         for name, cells in unused_columns(self.rows, self.rows.origin[rows].max() + 1).items():
             cells = cells.take(self.rows.origin[rows])
-            if plain(name) not in ignored and 1 < len(cells.unique()) <= len(rows) / 4:
+            if column_key(name) not in ignored and 1 < len(cells.unique()) <= len(rows) / 4:
                 yield name, distinct_labels(cells)[1]
 
     def hidden_streams(self) -> None:

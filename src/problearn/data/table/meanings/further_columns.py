@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from problearn.data.dataset import Dataset
 from problearn.data.labels import Column, Labels
-from problearn.data.table.cells import NumberFormat, code_of, distinct_labels
+from problearn.data.table.cells import NumberFormat, code_of, distinct_labels, may_be_thousands
 from problearn.data.table.formats.sheet import Sheet
-from problearn.data.table.header import RESPONSES, plain, position_of
-from problearn.data.table.options import ROLES, TableOptions
+from problearn.data.table.header import RESPONSES, position_of
+from problearn.data.table.options import ROLES, TableOptions, column_key
 from problearn.data.table.rows import Rows
 from problearn.errors import InputError
 
@@ -65,7 +65,7 @@ def further_columns(rows: Rows, data: Dataset, options: TableOptions) -> dict[st
         options.covariates, "--covariates"
     )
     for name, wanted_by in list(asked.items()):
-        if name in RESPONSES or plain(name) == plain(rows.names.get(rows.response, "")):
+        if name in RESPONSES or column_key(name) == column_key(rows.names.get(rows.response, "")):
             raise _holds_response(name)
         if name in _ALREADY_HELD:
             if name in options.covariates:
@@ -84,9 +84,9 @@ def further_columns(rows: Rows, data: Dataset, options: TableOptions) -> dict[st
 
     columns = {}
     for name, cells in zip(asked, read_again(rows.sheets, locate), strict=True):
-        columns[name] = column = _numbers_or_labels(cells.take(rows.origin))
+        columns[name] = column = _numbers_or_labels(name, cells.take(rows.origin), rows, options)
         if name in options.covariates:
-            columns[name] = _covariate(name, column, rows, data, options)
+            columns[name] = _covariate(name, column, rows, data)
         elif any(_is_copy(column, each) for each in (data.responses, rows.columns.get("as given"))):
             raise _holds_response(name)
     return columns
@@ -99,15 +99,36 @@ def _holds_response(name: str) -> InputError:
     )
 
 
-def _numbers_or_labels(cells: pa.Array) -> Column:
-    numbers, unreadable = NumberFormat().parse(cells)
-    if not unreadable.any():
-        return numbers
+def _numbers_or_labels(name: str, cells: pa.Array, rows: Rows, options: TableOptions) -> Column:
+    missing = [code_of(code) for code in options.missing_in(name, only=True)]
+    numbers, unreadable = NumberFormat(missing).parse(cells)
+    if unreadable.any():
+        return _labels(cells, missing)
+    if (doubtful := may_be_thousands(cells)).any():
+        row = int(doubtful.argmax())
+        raise InputError(
+            f"{rows.where(row)}, column {name!r}: the comma in {str(cells[row])!r} may mark "
+            "thousands or decimals. Save the column without separators, or with decimal points."
+        )
+    for code in options.missing_in(name):
+        [number], _ = NumberFormat().parse(pa.array([code]))
+        if code_of(code) in missing:
+            numbers = np.where(numbers == number, np.nan, numbers)
+        elif number in numbers:
+            raise InputError(
+                f"The column {name!r} holds {code}, which --missing names. Say which columns "
+                f"the code is for, as in --missing {rows.response}={code} --missing {name}={code}."
+            )
+    return numbers
+
+
+def _labels(cells: pa.Array, missing: list[str]) -> Column:
+    """A column that is not all numbers. TRUE and FALSE are 1 and 0."""
     labels, which = distinct_labels(cells)
+    labels = ["" if code_of(label) in missing else label for label in labels]
     if {label.casefold() for label in labels if code_of(label)} <= {"true", "false"}:
         return np.array([float(code_of(label) or "nan") for label in labels])[which]
-    names = tuple(dict.fromkeys(labels))
-    return Labels(which, tuple(labels)).recoded(names)
+    return Labels(which, tuple(labels)).recoded(tuple(dict.fromkeys(labels)))
 
 
 def _is_copy(column: Column, responses: np.ndarray | None) -> bool:
@@ -127,9 +148,7 @@ def _is_copy(column: Column, responses: np.ndarray | None) -> bool:
     return bool(np.ptp(values) and abs(np.corrcoef(values, responses)[0, 1]) > _COPY_CORRELATION)
 
 
-def _covariate(
-    name: str, column: Column, rows: Rows, data: Dataset, options: TableOptions
-) -> np.ndarray:
+def _covariate(name: str, column: Column, rows: Rows, data: Dataset) -> np.ndarray:
     """Each subject's one number, on all of that subject's trials; NaN for one who has none."""
     if isinstance(column, Labels):
         row = int(NumberFormat().parse(pa.array(column.names))[1][column.codes].argmax())
@@ -137,8 +156,7 @@ def _covariate(
             f"{rows.where(row)}, column {name!r}: {column.names[column.codes[row]][:60]!r} is not "
             "a number. Correct it, or compare subjects by a label with --columns group=NAME."
         )
-    codes, _ = NumberFormat().parse(pa.array(options.missing_in(name, only=True), pa.string()))
-    column = np.where(np.isin(column, codes) | np.isinf(column), np.nan, column)
+    column = np.where(np.isinf(column), np.nan, column)
     subject = data.subject_of_trial()
     lowest = np.fmin.reduceat(column, data.subject_trial_offsets[:-1])
     if (differs := column > lowest[subject]).any():
@@ -147,12 +165,6 @@ def _covariate(
             f"{rows.where(row)}, column {name!r}: subject {rows.label('subject', row)!r} has both "
             f"{lowest[subject[row]]:g} and {column[row]:g}. Give a covariate one number a subject."
         )
-    for code in options.missing_in(name):
-        if code_of(code) in map(code_of, np.unique(lowest).tolist()):
-            raise InputError(
-                f"The covariate {name!r} holds {code}, which --missing names. Say which columns "
-                f"the code is for, as in --missing {rows.response}={code} --missing {name}={code}."
-            )
     if absent := int(np.isnan(lowest).sum()):
         rows.notes.append(f"{absent:,} of the {len(lowest):,} subjects have no {name}.")
     return lowest[subject]
