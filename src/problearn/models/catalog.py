@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 import pkgutil
 import types
 from collections.abc import Callable, Sequence
@@ -182,7 +183,8 @@ def _split(spec: ModelSpec) -> list[str | type[Declaration]]:
 
 def _file_and_name(text: str) -> tuple[Path, str]:
     path, marked, name = text.rpartition(".py:")
-    return (Path(f"{path}.py"), name) if marked else (Path(text), "")
+    file, name = (f"{path}.py", name) if marked else (text, "")
+    return Path(os.path.expanduser(file)), name
 
 
 def _is_file(part: object, existing: bool = False) -> bool:
@@ -242,7 +244,9 @@ def find(name: str) -> type[Declaration]:
             raise ModelError(
                 f"The installed model {name} does not load: {explain(error)}"
             ) from None
-        return found if found.name == name else type(found.__name__, (found,), {"name": name})
+        # It keeps its module, by which it is told from a built-in and gets every check.
+        renamed = {"name": name, "__module__": found.__module__, "__doc__": found.__doc__}
+        return found if found.name == name else type(found.__name__, (found,), renamed)
     close = difflib.get_close_matches(name.lower(), [*_FOLDERS, *installed()], n=1)
     raise InputError(
         f"There is no model named {name!r}. {f'Did you mean {close[0]}? ' if close else ''}"

@@ -122,6 +122,14 @@ def _wrapped(learner: type[Declaration], wrappers: Sequence[Any]) -> type[Declar
     return learner
 
 
+def _refuse_too_many_parameters(name: str, links: Iterable[Link]) -> None:
+    if sum(len(link.parameters) for link in links) > MAX_PARAMETERS:
+        raise ModelError(
+            f"{name} has more than {MAX_PARAMETERS} parameters, which is the limit. "
+            "Make some of them plain constants."
+        )
+
+
 @dataclass(frozen=True)
 class Chain:
     """What is fitted under one name, such as ``hmm+llo+lag``.
@@ -140,35 +148,31 @@ class Chain:
 
     @classmethod
     def of(cls, declarations: Sequence[type[Declaration]], protocol: Protocol) -> Chain:
-        learner, *stages = declarations
+        """The chain of a learner and then any wrappers, any stages and at most one response."""
+        learner, *rest = declarations
         if issubclass(learner, Stage | Response | Wrapper):
             kind = "response stage" if issubclass(learner, Stage) else kind_of(learner)
             raise ModelError(
                 f"{learner.name} is a {kind}. Put a learner first: hmm+{learner.name}."
             )
-        wrappers = list(takewhile(lambda each: issubclass(each, Wrapper), stages))
-        own_name, stages = (
-            "+".join(each.name for each in (learner, *wrappers)),
-            stages[len(wrappers) :],
-        )
-        parts = (own_name, *(stage.name for stage in stages))
-        if stages and issubclass(response := stages[-1], Response):
-            return replace(cls.of(declarations[:-1], protocol), parts=parts).responding(response)
+        wrappers = list(takewhile(lambda each: issubclass(each, Wrapper), rest))
+        stages = rest[len(wrappers) :]
+        learner_name = "+".join(each.name for each in (learner, *wrappers))
+        parts = (learner_name, *(each.name for each in stages))
+        response: Any = stages.pop() if stages and issubclass(stages[-1], Response) else None
         for stage in stages:
             if not issubclass(stage, Stage):
                 raise ModelError(
                     f"In {'+'.join(parts)}, {stage.name} is a {kind_of(stage)}. After a learner "
-                    "come its wrappers, then stages, and last of all a response. Separate models "
-                    "with commas."
+                    "come its wrappers, then stages, and last of all one response. Separate "
+                    "models with commas."
                 )
         learner = _wrapped(learner, wrappers)
-        if sum(len(each.declared(Parameter)) for each in (learner, *stages)) > MAX_PARAMETERS:
-            raise ModelError(
-                f"{'+'.join(parts)} has more than {MAX_PARAMETERS} parameters, which is the limit. "
-                "Make some of them plain constants."
-            )
         delay = [Delay] if protocol.lag and learner.published.lagged else []
-        return cls(parts, tuple(Link.of(each, protocol) for each in [learner, *delay, *stages]))
+        links = tuple(Link.of(each, protocol) for each in [learner, *delay, *stages])
+        _refuse_too_many_parameters("+".join(parts), links)
+        chain = cls(parts, links)
+        return chain.responding(response) if response else chain
 
     @property
     def name(self) -> str:
@@ -188,10 +192,7 @@ class Chain:
         if self.response:
             return self
         link = Link.of(default)
-        if len(link.parameters) > MAX_PARAMETERS:
-            raise ModelError(
-                f"{default.name} has more than {MAX_PARAMETERS} parameters, the limit."
-            )
+        _refuse_too_many_parameters(default.name, [link])
         if any(getattr(each.declaration, "distorts", False) for each in self.links):
             held = default.undistorted
             free = {name: each for name, each in link.parameters.items() if name not in held}
