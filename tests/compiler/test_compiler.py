@@ -14,7 +14,7 @@ import pytest
 from scipy import special
 from support import AVERAGER, model_file
 
-from problearn import Model, Parameter, Task, compile_model
+from problearn import Input, Model, Parameter, Task, compile_model
 from problearn.compiler.interpreter import interpret
 from problearn.compiler.preparation import prepare, probe_outcomes, probe_values
 from problearn.models.catalog import LEARNERS, find, resolve_one
@@ -277,6 +277,14 @@ def test_sessions_of_any_lengths_equal_each_alone():
     np.testing.assert_array_equal(
         program.trajectories(outcomes[:, None], starts, lengths, values)[0], np.concatenate(alone)
     )
+
+
+def test_programs_that_differ_only_in_their_columns_do_not_share_a_kernel():
+    # So it is when a learner is cut from a stage or a response that reads a column.
+    alone, outcomes = prepare(resolve_one("bocpd"), Task()), probe_outcomes(30)
+    wider = dataclasses.replace(alone, inputs=(Input("stake"),))
+    values = probe_values(alone.parameters)
+    np.testing.assert_array_equal(alone.session(outcomes, values), wider.session(outcomes, values))
 
 
 def in_new_process(code, **environment):

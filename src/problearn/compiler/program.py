@@ -145,7 +145,8 @@ class Program:
         steps += [self.response] if self.response else []
         shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in steps]
         first = self.response and self.response.kind, self._first_belief
-        return repr((written, shapes, first, len(self.parameters), self.variation))
+        sizes = len(self.parameters), len(self.inputs)
+        return repr((written, shapes, first, sizes, self.variation))
 
     def kernel(self, build: Callable[["Program", Any], Built], choice: Hashable) -> Built:
         """``build(self, choice)``, which is called once for all programs with this arithmetic."""
