@@ -184,7 +184,7 @@ def _split(spec: ModelSpec) -> list[str | type[Declaration]]:
 def _file_and_name(text: str) -> tuple[Path, str]:
     path, marked, name = text.rpartition(".py:")
     file, name = (f"{path}.py", name) if marked else (text, "")
-    return Path(os.path.expanduser(file)), name
+    return Path(os.path.expanduser(file)), name  # noqa: PTH111 (Path's own fails on ~draft.py)
 
 
 def _is_file(part: object, existing: bool = False) -> bool:
