@@ -19,9 +19,10 @@ from problearn.models.error_messages import explain
 from problearn.models.inputs import made_up
 from problearn.models.parameter import Parameter
 
-_PROBE_TRIALS, _PROBE_SETS = 60, 3
-#: Long enough for counters, saturation and rare events to show.
-LONG_PROBE = 1000
+#: The trials in a probe, which is a test session. The long one lets counters, saturation and rare
+#: events show.
+SHORT_PROBE, LONG_PROBE = 60, 1000
+_PROBE_SETS = 3
 #: The most operations in `start` and one `update`. Each takes most of a millisecond to compile.
 #: That pays for longer where Python's own loops would do the work than where NumPy would.
 MAX_OPERATIONS_IN_LOOPS, MAX_OPERATIONS_IN_ARRAYS = 25_000, 8000
@@ -93,12 +94,12 @@ def _checked_step(link: Link, task: Task) -> Step:
     if issubclass(link.declaration, SessionModel):
         if link.declaration.vectorized:
             raise NotCompilable("")
-        run_link(link, task, probe_outcomes(_PROBE_TRIALS), probe_values(link.parameters), True)
+        run_link(link, task, probe_outcomes(SHORT_PROBE), probe_values(link.parameters), True)
         raise NotCompilable("it is a function of a whole session")
 
     # The tests hold the built-in models to their Python, so a glance at them will do.
     thorough = not link.built_in
-    outcomes = probe_outcomes(LONG_PROBE if thorough else _PROBE_TRIALS)
+    outcomes = probe_outcomes(LONG_PROBE if thorough else SHORT_PROBE)
     values = probe_values(link.parameters)
     # Any link but a learner reads a belief, for which the previous outcome stands in.
     belief = np.r_[0.5, outcomes[:-1]]
@@ -109,7 +110,7 @@ def _checked_step(link: Link, task: Task) -> Step:
         return np.array(outputs if thorough else outputs[:1])
 
     # A mistake is reported as such, and a model that cannot be traced is spared the long probe.
-    expected = as_written(values, _PROBE_TRIALS)
+    expected = as_written(values, SHORT_PROBE)
     step = traced_step(link, task)
     try:
         expected = as_written(values) if thorough else expected
