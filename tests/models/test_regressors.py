@@ -14,7 +14,7 @@ import problearn
 from problearn.compiler.preparation import probe_outcomes
 from problearn.data.arranging import regular_dataset
 from problearn.models.catalog import LEARNERS, find
-from problearn.models.regressors import outcome_regressors
+from problearn.models.regressors import with_outcome_regressors
 
 OUTCOMES = np.array([1, 1, 1, 0, 1, 0])
 
@@ -181,15 +181,32 @@ def test_the_general_error_is_a_delta_rules_own_within_each_cue_and_before_any_s
     values = {"learning_rate": 0.3, "first_belief": 0.2, "response_rate": 0.5}
     found = problearn.predict("delta_rule+first_belief+lag", cued, values)
     belief, own = found.belief_after.to_numpy(), found.prediction_error_after.to_numpy()
-    added = outcome_regressors(cued, found.model_estimate.to_numpy(), {"belief_after": belief}, 0.2)
+    added = with_outcome_regressors(cued, belief, {}, 0.2)
     assert_allclose(added["prediction_error_after"], own)
+    assert_allclose(found.surprise_after, added["surprise_after"])
     assert_allclose(
         added["surprise_after"], -stats.bernoulli.logpmf(cued.outcome, cued.outcome - own)
     )
 
 
 def test_a_learners_own_error_is_kept_and_certainty_gives_finite_surprise(cued):
-    added = outcome_regressors(cued, np.ones(48), {"prediction_error_after": np.full(48, 7.0)})
+    added = with_outcome_regressors(cued, np.ones(48), {"prediction_error_after": np.full(48, 7.0)})
     assert (added["prediction_error_after"] == 7).all()
     assert added["surprise_after"].max() == pytest.approx(np.log(1e6))
-    assert np.isnan(list(outcome_regressors(cued, np.full(48, np.nan), {}).values())).all()
+    assert np.isnan(list(with_outcome_regressors(cued, np.full(48, np.nan), {}).values())).all()
+
+
+def test_a_variable_that_a_learner_calls_belief_is_not_taken_for_its_estimate():
+    class InLogOdds(problearn.Model):
+        after = ("belief",)
+
+        def start(self):
+            self.belief = 0.0
+
+        def update(self, outcome):
+            self.belief += outcome - 0.5
+            return problearn.sigmoid(self.belief)
+
+    found, log_odds = predicted(InLogOdds, {}), np.cumsum(OUTCOMES - 0.5)
+    assert_allclose(found.belief_after, log_odds)
+    assert_allclose(found.prediction_error_after, OUTCOMES - expit(np.r_[0, log_odds[:-1]]))

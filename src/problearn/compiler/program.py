@@ -19,10 +19,9 @@ from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task
 from problearn.errors import InputError
 from problearn.models.chain import Link
+from problearn.models.declaration import EVEN_ODDS, FIRST_BELIEF
 from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
-
-FIRST_BELIEF = "first_belief"
 
 Built = TypeVar("Built")
 _KERNELS: dict[tuple[object, ...], Any] = {}
@@ -93,6 +92,11 @@ class Program:
     response: ResponseStep | None = None
     variation: Variation | None = None
 
+    @property
+    def has_stages(self) -> bool:
+        """If so, the first latent variable is the learner's own estimate."""
+        return len(self.written) + len(self.compiled) > 1
+
     @cached_property
     def places(self) -> np.ndarray:
         """Where each declared parameter lies among `parameters`: (conditions, declared)."""
@@ -158,6 +162,7 @@ class Program:
 
     @cached_property
     def _first_belief(self) -> int | None:
+        """Its place among the declared parameters, if it is one."""
         names = list(self.declared_parameters)
         return names.index(FIRST_BELIEF) if FIRST_BELIEF in names else None
 
@@ -179,7 +184,7 @@ class Program:
             part = Part(assembly, step.recurrence, own)
             outputs.append(part.outputs([belief, outcome, *read], advances=True))
             belief = outputs[-1][0]
-        first = 0.5 if self._first_belief is None else declared[self._first_belief]
+        first = EVEN_ODDS if self._first_belief is None else declared[self._first_belief]
         return Unrolled(outputs, belief, first, parameters, inputs)
 
     def trials_of(self, dataset: Dataset) -> np.ndarray:

@@ -29,7 +29,7 @@ def trajectory_kernel(program: Program, latents: bool) -> Kernel:
     outputs += unrolled.outputs
     wanted = [unrolled.estimate]
     if latents:
-        wanted += outputs[0][:1] if len(outputs) > 1 else []
+        wanted += outputs[0][:1] if program.has_stages else []
         wanted += [symbol for own in outputs for symbol in own[1:]]
     # About a dozen lanes hide the wait between trials. More would often stand idle.
     registers = 1 if latents else 2 if register_width() == 8 else 3

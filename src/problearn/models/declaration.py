@@ -13,6 +13,8 @@ from problearn.models.distributions import Distribution
 from problearn.models.parameter import Declared, Parameter
 
 FAMILIES = ("bayesian", "error_driven", "")
+#: The attribute of a learner that holds P(1) before any outcome, and its value unless it is fitted.
+FIRST_BELIEF, EVEN_ODDS = "first_belief", 0.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Model(Declaration):
     ...         return self.estimate
     """
 
-    first_belief: Any = 0.5
+    first_belief: Any = EVEN_ODDS
 
     def start(self) -> None:
         """Set the state, as attributes, for the start of a session."""
@@ -130,7 +132,7 @@ class SessionModel(Declaration):
 
     vectorized: ClassVar[bool] = False
     sets: int
-    first_belief: Any = 0.5
+    first_belief: Any = EVEN_ODDS
 
     def estimates(self, outcomes: np.ndarray) -> np.ndarray:
         """The estimate of P(1) after each of one session's outcomes."""

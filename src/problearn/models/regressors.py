@@ -5,32 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 
 from problearn.data.dataset import Dataset
+from problearn.models.declaration import EVEN_ODDS
 
 REGRESSORS = ("prediction_error_after", "surprise_after")
 #: The least chance that an outcome is taken to have had, so that surprise is finite.
 LEAST_CHANCE = 1e-6
 
 
-def outcome_regressors(
+def with_outcome_regressors(
     dataset: Dataset,
-    estimates: np.ndarray,
+    beliefs: np.ndarray,
     latents: Mapping[str, np.ndarray],
-    first_belief: np.ndarray | float = 0.5,
+    first_belief: np.ndarray | float = EVEN_ODDS,
 ) -> dict[str, np.ndarray]:
     """The latent variables, and `REGRESSORS` wherever the learner gives none of its own.
 
-    They compare each outcome with the learner's previous belief in its stream, before any stage.
-    Surprise is in nats.
+    They compare each outcome with the learner's previous belief in its stream. Surprise is in nats.
 
     Parameters
     ----------
-    estimates, latents
-        A model's outputs, with a value for each of the dataset's trials.
+    beliefs, latents
+        The learner's estimate before any stage, and the model's variables, on each trial.
     first_belief
         The belief before a stream's first outcome: one number, or one for each trial.
     """
     streams, order = dataset.streams
-    beliefs, starts = latents.get("belief_after", estimates), streams.session_offsets[:-1]
+    starts = streams.session_offsets[:-1]
     shifted, expected = np.roll(beliefs[order], 1), np.empty(len(beliefs))
     shifted[starts] = np.broadcast_to(first_belief, len(beliefs))[order][starts]
     expected[order] = shifted

@@ -1,7 +1,7 @@
 import math
 
 from problearn.errors import InputError
-from problearn.models.declaration import Model, Setting
+from problearn.models.declaration import EVEN_ODDS, Model, Setting
 from problearn.models.functions import clip
 
 
@@ -28,7 +28,7 @@ class GridLearner(Model):
 
     def first_distribution(self) -> list[float]:
         """The prior; or, given a first belief, a beta-binomial with that mean."""
-        if type(self).first_belief == Model.first_belief:
+        if type(self).first_belief == EVEN_ODDS:
             return self.prior()
         share = (self.first_belief - self.grid[0]) / (self.grid[-1] - self.grid[0])
         share, steps = clip(share, 1e-3, 1 - 1e-3), len(self.grid) - 1

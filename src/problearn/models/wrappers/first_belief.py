@@ -5,7 +5,14 @@ import numpy as np
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Link
-from problearn.models.declaration import Declaration, Parameter, SessionModel, Wrapper
+from problearn.models.declaration import (
+    EVEN_ODDS,
+    FIRST_BELIEF,
+    Declaration,
+    Parameter,
+    SessionModel,
+    Wrapper,
+)
 
 
 class FirstBelief(Wrapper):
@@ -17,7 +24,7 @@ class FirstBelief(Wrapper):
 
     @classmethod
     def around(cls, learner: type[Declaration]) -> type[Declaration]:
-        if "first_belief" in learner.declared(Parameter):
+        if FIRST_BELIEF in learner.declared(Parameter):
             raise ModelError(f"{learner.name} fits its first belief already. Drop +{cls.name}.")
         if _ignores_first_belief(learner):
             raise ModelError(
@@ -33,10 +40,10 @@ def _ignores_first_belief(learner: type[Declaration]) -> bool:
 
     def read(_: object) -> float:
         uses.append("read")
-        return 0.5
+        return EVEN_ODDS
 
     watched = property(read, lambda *_: uses.append("set"))
-    link = Link.of(FirstBelief.derived(learner, learner, {"first_belief": watched}))
+    link = Link.of(FirstBelief.derived(learner, learner, {FIRST_BELIEF: watched}))
     middles = [float(each.from_unit(0.5)) for each in link.parameters.values()]
     vectorized, outcomes = getattr(learner, "vectorized", False), [1, 0, 1]
     # A learner that fails is left to the checks that every model gets, which explain why.

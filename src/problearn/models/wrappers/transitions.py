@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from problearn.models.declaration import Declaration, Model, SessionModel, Wrapper
+from problearn.models.declaration import FIRST_BELIEF, Declaration, Model, SessionModel, Wrapper
 from problearn.models.inputs import Input
 from problearn.models.parameter import Declared
 
@@ -23,7 +23,7 @@ class Transitions(Wrapper):
 
     @classmethod
     def around(cls, learner: type[Declaration]) -> type[Declaration]:
-        described = ("family", "tracks_volatility", "before", "after", "published", "first_belief")
+        described = ("family", "tracks_volatility", "before", "after", "published", FIRST_BELIEF)
         attributes = learner.declared(Declared)
         attributes |= {name: getattr(learner, name) for name in described}
         attributes |= {"_learner": learner, "_inputs": frozenset(learner.declared(Input))}

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from problearn.compiler.program import FIRST_BELIEF, Program
+from problearn.compiler.program import Program
 from problearn.compiler.responses.probabilities import Choosing
 from problearn.data.dataset import Dataset
 from problearn.fitting.scoring.stretches import outputs_by_label
-from problearn.models.regressors import REGRESSORS, outcome_regressors
+from problearn.models.declaration import FIRST_BELIEF
+from problearn.models.regressors import REGRESSORS, with_outcome_regressors
 
 ESTIMATE, ESTIMATE_BEFORE = "model_estimate", "model_estimate_before"
 
@@ -45,7 +46,8 @@ class Variables:
         blocks, starting = _cut(streams, folds), np.array(0.5)
         if blocks is not streams or FIRST_BELIEF in self._program.declared_parameters:
             starting = outputs(self._learner_before, ESTIMATE)[ESTIMATE]
-        found = outcome_regressors(blocks, found[ESTIMATE], found, starting)
+        beliefs = found[self._program.latents[0] if self._program.has_stages else ESTIMATE]
+        found = with_outcome_regressors(blocks, beliefs, found, starting)
         if self._choosing:
             found |= outputs(self._choosing, ESTIMATE_BEFORE)
         as_given = order if isinstance(order, slice) else np.argsort(order)
