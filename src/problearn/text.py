@@ -1,4 +1,4 @@
-"""Keeping users' labels as text in spreadsheets and file names."""
+"""Users' labels in spreadsheets, file names and messages."""
 
 from __future__ import annotations
 
@@ -26,14 +26,18 @@ def defused(label: object) -> object:
     return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else label
 
 
-def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True) -> None:
+def write_csv(
+    frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True, delimiter: str = ","
+) -> None:
     """Write floats in full, and put an apostrophe before any label that would run as a formula."""
     if isinstance(target, Path):
         with replacing(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
-            write_csv(frame, stream, header=header)
+            write_csv(frame, stream, header=header, delimiter=delimiter)
         return
     if header:
-        csv.writer(target, lineterminator="\n").writerow(map(defused, frame.columns))
+        csv.writer(target, delimiter=delimiter, lineterminator="\n").writerow(
+            map(defused, frame.columns)
+        )
     # Arrow writes floats ten times faster than pandas does.
     from pyarrow import Table
     from pyarrow import csv as arrow_csv
@@ -44,9 +48,11 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True
             column = column.astype("str")
             if any(defused(label) is not label for label in column.unique().tolist()):
                 column = column.map(defused)
-            quoting = "needed" if column.str.contains('[",\r\n]').any() else quoting
+            quoting = "needed" if column.str.contains(f'["{delimiter}\r\n]').any() else quoting
         columns[str(place)] = column.reset_index(drop=True)
-    options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
+    options = arrow_csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style=quoting
+    )
     for batch in Table.from_pydict(columns).to_batches(_BATCH_ROWS):
         arrow_csv.write_csv(batch, written := io.BytesIO(), options)
         target.write(written.getvalue().decode())

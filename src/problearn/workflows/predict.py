@@ -62,8 +62,12 @@ def predict(
             progress.notice(f"{name} = {value} lies outside {parameter.low} to {parameter.high}.")
     check_options_apply([data], table)
     if not isinstance(data, Dataset) and is_table(data):
+        from problearn.data.table.reader import read_rows
+
         options = with_inputs(table, [each.column for each in chain.inputs])
-        frame, dataset, rows, choices = _read(data, options, bool(chain.response), progress)
+        frame, dataset, rows, choices = read_rows(
+            data, options, responses=bool(chain.response), progress=progress
+        )
     else:
         dataset = load_data(data, protocol=protocol, data_dir=data_dir, progress=progress)
         frame, rows = dataset.to_frame(), np.arange(len(dataset.outcome))
@@ -96,18 +100,3 @@ def _chain(model: ModelSpec, protocol: str, overrides: Overrides | None) -> Chai
     if getattr(chain.links[-1].declaration, "kind", "") != "choice":
         chain = chain.without_response()
     return (overrides or Overrides()).apply([chain])[0]
-
-
-def _read(
-    source: str | Path | pd.DataFrame, options: TableOptions, responses: bool, progress: Progress
-) -> tuple[pd.DataFrame, Dataset, np.ndarray, bool]:
-    """What the reader gives, and whether the table holds choices."""
-    from problearn.data.table.header import Wanted
-    from problearn.data.table.reader import read_rows, read_table_and_rows
-
-    if responses:
-        frame, dataset, rows = read_table_and_rows(source, options, progress=progress)
-        return frame, dataset, rows, dataset.has_choices
-    frame, dataset, rows = read_rows(source, options)
-    roles = Wanted(options, responses=False).positions(list(map(str, frame.columns)), dataset.name)
-    return frame, dataset, rows, "choice" in roles

@@ -8,7 +8,7 @@ from table_support import experiment, read
 
 from problearn.data.scale import Scale
 from problearn.data.table.options import TableOptions
-from problearn.data.table.reader import read_rows, read_table_and_rows
+from problearn.data.table.reader import read_rows
 from problearn.errors import InputError
 
 STREAM = ["subject", "session", "cue"]
@@ -195,8 +195,8 @@ def test_inputs_follow_their_rows(tmp_path):
     frame.sample(frac=1, random_state=0).to_csv(path := tmp_path / "lab.csv", index=False)
     inputs = ["stake_size", "phase", "cue", "shape", "trial"]
     options = TableOptions(columns={"cue": "shape"}, inputs=inputs)
-    for reader in (read_rows, read_table_and_rows):
-        typed, data, positions = reader(path, options)
+    for responses in (False, True):
+        typed, data, positions, _ = read_rows(path, options, responses=responses)
         assert_array_equal(data.columns["stake_size"], frame["Stake Size"])
         assert texts(data.columns["phase"]) == list(frame.phase) == list(typed.phase[positions])
         assert texts(data.columns["cue"]) == texts(data.columns["shape"]) == list(frame["shape"])

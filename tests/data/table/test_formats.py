@@ -79,7 +79,7 @@ def test_ordinary_files_are_read(tmp_path, name):
     else:
         WRITERS[name](path)
     assert_is_the_frame(read(path))
-    typed, _, positions = read_rows(path)
+    typed, _, positions, _ = read_rows(path)
     assert list(typed.subject[positions]) == list(FRAME.subject)
 
 

@@ -243,7 +243,7 @@ def test_a_folder_has_a_file_a_subject(tmp_path):
     data = read_table(tmp_path)
     assert_is_clean(data)
     assert "s2.log" in data.notes[0]
-    typed, data, positions = read_rows(tmp_path)
+    typed, data, positions, _ = read_rows(tmp_path)
     assert list(typed.subject[positions]) == list(frame.index)
     frame.loc["s2"].to_parquet(tmp_path / "s2.parquet", index=False)
     with pytest.raises(InputError, match="same subject"):
@@ -253,7 +253,7 @@ def test_a_folder_has_a_file_a_subject(tmp_path):
 def test_rows_come_back_as_typed_with_their_trials(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Trial,outcome,estimate,note\n,,,hello\n2,TRUE,-99,007\n\n1,FALSE,slow,1.50\n")
-    frame, data, positions = read_rows(path)
+    frame, data, positions, _ = read_rows(path)
     assert list(frame.columns) == ["Trial", "outcome", "estimate", "note"]
     assert list(frame.note) == ["hello", "007", "1.50"]
     assert_array_equal(positions, [2, 1])

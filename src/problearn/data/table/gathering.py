@@ -162,9 +162,9 @@ class _Gatherer:
             if len(values) == self.count:  # A lookalike may be in only some of a folder's files.
                 rows.columns[role] = values
         self.buffers.clear()
-        defused = all(sheet.defused for sheet in rows.sheets)
+        undo = all(sheet.defused for sheet in rows.sheets)
         for role, known in self.indices.items():
-            rows.labels[role] = [_as_typed(label, known) if defused else label for label in known]
+            rows.labels[role] = [_as_typed(label, known) if undo else label for label in known]
         rows.origin = np.arange(self.count, dtype=np.int32)
         kept = np.frombuffer(self.kept, bool)
         if not kept.all():

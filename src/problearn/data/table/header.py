@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from problearn.data.table.options import ROLES, TableOptions, column_key
 from problearn.errors import InputError
@@ -11,7 +12,7 @@ from problearn.text import listing
 HEADER_SEARCH_ROWS = 100
 KEYS = ("subject", "session", "trial")
 RESPONSES = ("estimate", "choice")
-_LABELS = ("subject", "session", "cue", "condition", "group")
+LABELS = ("subject", "session", "cue", "condition", "group")
 _MAY_SHARE_A_COLUMN = ({"condition", "session"}, {"condition", "cue"}, {"group", "session"})
 
 # Columns that are never used unasked, but are checked in case they should have been.
@@ -49,6 +50,14 @@ class AbsentColumnError(InputError):
     """A table lacks the column for a role."""
 
 
+class HeaderScore(NamedTuple):
+    """Whether a row names the columns that are needed, and its numbers of roles and of words."""
+
+    will_do: bool
+    roles: int
+    words: int
+
+
 @dataclass(frozen=True)
 class Wanted:
     """The options that say how to find a table's columns, and whether it must have responses."""
@@ -60,18 +69,18 @@ class Wanted:
         """The header that is looked for."""
         return self.options.columns.get(role, role)
 
-    def score(self, row: Sequence[str]) -> tuple[bool, int, int]:
-        """How much a row looks like the header. The first item says whether it will do."""
+    def score(self, row: Sequence[str]) -> HeaderScore:
+        """How much a row looks like the header."""
         cells = {column_key(cell) for cell in row} - {""}
         found = {role for role in ROLES if column_key(self.name_of(role)) in cells}
         words = sum(any(map(str.isalpha, cell)) for cell in cells)
         responds = not (self.responses and found.isdisjoint(RESPONSES))
-        return "outcome" in found and responds, len(found), 0 if found else words
+        return HeaderScore("outcome" in found and responds, len(found), 0 if found else words)
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
         """The first row that will do as the header or, failing that, the likeliest."""
         scores = [self.score(row) for row in rows]
-        return next((at for at, score in enumerate(scores) if score[0]), scores.index(max(scores)))
+        return scores.index(next((each for each in scores if each.will_do), max(scores)))
 
     def positions(self, header: Sequence[str], place: str) -> dict[str, list[int]]:
         """Where each role's column is, or the several that make its label; and any lookalikes."""
@@ -94,7 +103,7 @@ class Wanted:
                     f"{listing(header[at] for at in matches)}. "
                     f"Give them different names and choose one with --columns {role}=NAME."
                 )
-            if not matches and role in _LABELS and "+" in name:
+            if not matches and role in LABELS and "+" in name:
                 parts = name.split("+")
                 matches = [position_of(part, header, place, "--columns") for part in parts]
             rivals = [

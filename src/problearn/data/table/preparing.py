@@ -1,20 +1,17 @@
 """From sheets of cells to rows that are decoded and in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from problearn.data import limits
-from problearn.data.table import proposals
 from problearn.data.table.cells import code_of
-from problearn.data.table.formats.frames import open_frame
 from problearn.data.table.formats.sheet import Sheet
 from problearn.data.table.gathering import gather_rows
-from problearn.data.table.header import RESPONSES, AbsentColumnError, Wanted, matching
+from problearn.data.table.header import RESPONSES, Wanted, matching
 from problearn.data.table.meanings import codes, labels, probabilities
 from problearn.data.table.options import ROLES
-from problearn.data.table.ordering import arrange, session_begins
+from problearn.data.table.ordering import arrange
 from problearn.data.table.rows import BLANK, Rows
 from problearn.errors import InputError
 from problearn.text import counted, listing
@@ -24,35 +21,6 @@ _FOR_RATINGS = ("estimate_range", "rating_scale")
 
 def prepared_rows(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     """The rows that may be trials, sorted, with outcomes and responses from 0 to 1."""
-    opened: list[Sheet] = []
-
-    def remembered() -> Iterator[Sheet]:
-        for sheet in sheets:
-            opened.append(sheet)
-            yield sheet
-
-    try:
-        return _prepared(remembered(), wanted, place)
-    except InputError as error:
-        if opened and (advice := _advice(error, opened, wanted)):
-            raise InputError(f"{error}{advice}") from error.__cause__
-        raise
-
-
-def _advice(error: InputError, opened: list[Sheet], wanted: Wanted) -> str:
-    def prepare(sample: pd.DataFrame, wanted: Wanted) -> Rows:
-        return _prepared([open_frame(sample, "")], wanted, "")
-
-    try:
-        if isinstance(error, AbsentColumnError):
-            sheet = opened[-1]
-            return sheet.contents + proposals.proposed_columns(proposals.sample_of(sheet), wanted)
-        return proposals.proposed_filters(proposals.sample_of(opened[0]), wanted, prepare)
-    except InputError:  # The sample may have the very fault that is being reported.
-        return ""
-
-
-def _prepared(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     rows, options = gather_rows(sheets, wanted), wanted.options
     if not len(rows):
         raise InputError(f"{place} has a header but no trials. Give it a row a trial.")
@@ -70,7 +38,7 @@ def _prepared(sheets: Iterable[Sheet], wanted: Wanted, place: str) -> Rows:
     if "session" not in rows.columns:
         rows.notes.append("No column is read as the session, so each subject has one session.")
     arrange(rows, options)
-    lengths = np.diff(np.flatnonzero(session_begins(rows)), append=len(rows))
+    lengths = np.diff(np.flatnonzero(rows.session_begins()), append=len(rows))
     limits.check_limit(len(lengths), limits.MAX_SESSIONS, "sessions", place)
     limits.check_limit(lengths.max(), limits.MAX_SESSION_TRIALS, "trials in one session", place)
     rows.columns["outcome"] = rows.columns["outcome"].astype(np.float64)

@@ -1,7 +1,6 @@
 """Options to propose when a table is refused, found from its own headers and values."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from shlex import quote
 
@@ -10,11 +9,19 @@ import pandas as pd
 import pyarrow as pa
 
 from problearn.data.table.cells import NumberFormat, code_of, distinct_labels
+from problearn.data.table.formats.frames import open_frame
 from problearn.data.table.formats.sheet import Sheet
-from problearn.data.table.header import LOOKALIKES, RESPONSES, Wanted, matching
+from problearn.data.table.header import (
+    KEYS,
+    LOOKALIKES,
+    RESPONSES,
+    AbsentColumnError,
+    Wanted,
+    matching,
+)
 from problearn.data.table.meanings.further_columns import read_again
 from problearn.data.table.options import column_key
-from problearn.data.table.rows import Rows
+from problearn.data.table.preparing import prepared_rows
 from problearn.errors import InputError
 
 _SAMPLE_ROWS = 3000
@@ -28,7 +35,19 @@ _HINTS = {
 _UNLIKELY = r"(^|_)(rt|time|onset|duration|started|stopped|true|correct|age|index|n)($|_)"
 
 
-def sample_of(sheet: Sheet) -> pd.DataFrame:
+def proposal(error: InputError, opened: list[Sheet], wanted: Wanted) -> str:
+    """Sentences to add to the error that stopped the reading of these sheets; or ""."""
+    if not opened:
+        return ""
+    try:
+        if isinstance(error, AbsentColumnError):
+            return opened[-1].contents + _proposed_columns(_sample_of(opened[-1]), wanted)
+        return _proposed_filters(_sample_of(opened[0]), wanted)
+    except InputError:  # The sample may have the very fault that is being reported.
+        return ""
+
+
+def _sample_of(sheet: Sheet) -> pd.DataFrame:
     """A sheet's first rows, as text."""
     columns = read_again([sheet], lambda sheet: list(range(len(sheet.header))), _SAMPLE_ROWS)
     sample = pd.DataFrame(
@@ -61,14 +80,14 @@ class _Column:
             return True
         return role in _HINTS and bool(re.search(_HINTS[role], name))
 
-    def merit(self, role: str) -> tuple[bool, bool, bool]:
-        unlikely = role in ("outcome", "estimate", "choice") and re.search(
-            _UNLIKELY, column_key(self.name)
-        )
-        return not unlikely, self.is_named_like(role), len(self.codes) > 1
+    def is_unlikely(self, role: str) -> bool:
+        return role not in KEYS and bool(re.search(_UNLIKELY, column_key(self.name)))
+
+    def merit(self, role: str) -> tuple[bool, bool]:
+        return self.is_named_like(role), len(self.codes) > 1
 
 
-def proposed_columns(sample: pd.DataFrame, wanted: Wanted) -> str:
+def _proposed_columns(sample: pd.DataFrame, wanted: Wanted) -> str:
     """A sentence with a whole --columns line, or "" if the values suggest none."""
     header, free = list(sample.columns), {}
     for name, cells in sample.items():
@@ -79,7 +98,7 @@ def proposed_columns(sample: pd.DataFrame, wanted: Wanted) -> str:
             free[name] = _Column(str(name), codes, numbers[np.isfinite(numbers)])
     stated = wanted.options.columns
     line = {role: name for role, name in stated.items() if not name or matching(name, header)}
-    roles = ["subject", "session", "trial", "outcome", *(["estimate", "choice"] * wanted.responses)]
+    roles = [*KEYS, "outcome", *(RESPONSES if wanted.responses else ())]
     present = {
         role: header[at[0]] for role in roles if (at := matching(line.get(role) or role, header))
     }
@@ -88,8 +107,10 @@ def proposed_columns(sample: pd.DataFrame, wanted: Wanted) -> str:
     for role in roles:
         if role in present or role in line or (role in RESPONSES and present.keys() & RESPONSES):
             continue
-        suited = [each for each in free.values() if each.suits(role)]
-        if suited and (best := max(suited, key=lambda each: each.merit(role))).merit(role)[0]:
+        if suited := [
+            each for each in free.values() if each.suits(role) and not each.is_unlikely(role)
+        ]:
+            best = max(suited, key=lambda each: each.merit(role))
             line[role] = present[role] = free.pop(best.name).name
     if "outcome" not in present or (wanted.responses and not present.keys() & RESPONSES):
         return ""
@@ -97,16 +118,14 @@ def proposed_columns(sample: pd.DataFrame, wanted: Wanted) -> str:
     return f" The headers and values suggest --columns {quote(pairs)}; check that it is right."
 
 
-def proposed_filters(
-    sample: pd.DataFrame, wanted: Wanted, prepare: Callable[[pd.DataFrame, Wanted], Rows]
-) -> str:
+def _proposed_filters(sample: pd.DataFrame, wanted: Wanted) -> str:
     """A sentence with each --where that would make the sample readable, or "" if there is none."""
     # Programs that log several rows a trial often number every row.
     wanted = replace(wanted, options=replace(wanted.options, allow_gaps=True))
 
     def responses_in(rows: pd.DataFrame) -> int:
         try:
-            found = prepare(rows, wanted)
+            found = prepared_rows([open_frame(rows, "")], wanted, "")
         except InputError:
             return 0
         return int(np.isfinite(found.columns.get(found.response, found.columns["outcome"])).sum())
@@ -129,7 +148,8 @@ def proposed_filters(
     if not (best := sorted(helpful.values())[:_MOST_FILTERS]):
         return ""
     filters = " or ".join(f"--where {quote(f'{name}={value}')}" for _, name, value in best)
+    first, *others = (name for _, name, _ in best)
     advice = f" If only some rows are the trials, keep them with {filters}."
-    if len(best) > 1 and best[0][1] == best[1][1]:
-        advice += f" If all are, {best[0][1]!r} may be the session or the cue."
+    if others[:1] == [first]:
+        advice += f" If all are, {first!r} may be the session or the cue."
     return advice

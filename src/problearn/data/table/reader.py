@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from problearn.data.table.header import Wanted
 from problearn.data.table.meanings import labels, probabilities
 from problearn.data.table.meanings.further_columns import further_columns
 from problearn.data.table.options import TableOptions
-from problearn.data.table.ordering import changes, is_idle, session_begins
 from problearn.data.table.preparing import prepared_rows
-from problearn.data.table.rows import Rows
+from problearn.data.table.proposals import proposal
+from problearn.data.table.rows import Rows, changes
 from problearn.data.table.rows_as_typed import TypedPart, rows_as_typed, typed_parts
 from problearn.errors import InputError
 from problearn.progress import Progress
@@ -67,20 +67,6 @@ def read_table(
         return _with_responses(rows, options, name or _name_of(source), progress or Progress())
 
 
-def read_table_and_rows(
-    source: Source,
-    options: TableOptions = _DEFAULTS,
-    *,
-    name: str | None = None,
-    progress: Progress | None = None,
-) -> tuple[pd.DataFrame, Dataset, np.ndarray]:
-    """The Dataset of `read_table`, between the frame and the positions that `read_rows` gives."""
-    with _rows_of(source, Wanted(options)) as rows:
-        data = _with_responses(rows, options, name or _name_of(source), progress or Progress())
-        frame, positions = rows_as_typed(source, rows)
-    return frame, data, positions
-
-
 @contextmanager
 def table_in_parts(
     source: Source, options: TableOptions, progress: Progress
@@ -90,32 +76,43 @@ def table_in_parts(
         yield _with_responses(rows, options, _name_of(source), progress), typed_parts(source, rows)
 
 
-def read_rows(
-    source: Source, options: TableOptions = _DEFAULTS
-) -> tuple[pd.DataFrame, Dataset, np.ndarray]:
-    """Read a table's outcomes, and keep its own rows so that columns can be added to them.
+class TypedTable(NamedTuple):
+    """A table's trials beside its own rows, so that columns can be added to those.
 
-    Parameters
+    Attributes
     ----------
-    source, options
-        As for `read_table`, but only ``outcome`` is needed. Reports are neither checked nor read.
-
-    Returns
-    -------
-    frame : DataFrame
+    frame
         The input's rows and columns as typed. A file's empty rows are dropped.
-    data : Dataset
-        Every subject's outcomes, cues, conditions and inputs, with all estimates NaN.
     positions : (trials,) int64
         Each trial's position in `frame`. Rows that are not trials do not occur.
+    has_choices
+        Whether the table holds choices, even if they were not read.
     """
-    with _rows_of(source, Wanted(options, responses=False)) as rows:
-        rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
-        rows.columns.pop("choice", None)
-        rows.columns["estimate"] = np.full(len(rows), np.nan)
-        data = _described(_trials_of(rows), rows, options, name=_name_of(source))
+
+    frame: pd.DataFrame
+    data: Dataset
+    positions: np.ndarray
+    has_choices: bool
+
+
+def read_rows(
+    source: Source,
+    options: TableOptions = _DEFAULTS,
+    *,
+    responses: bool = False,
+    progress: Progress | None = None,
+) -> TypedTable:
+    """As `read_table`, but without `responses` none is needed, checked or read."""
+    with _rows_of(source, Wanted(options, responses)) as rows:
+        if responses:
+            data = _with_responses(rows, options, _name_of(source), progress or Progress())
+        else:
+            rows.leave_out(np.isnan(rows.columns["outcome"]), "with no outcome")
+            rows.columns.pop("choice", None)
+            rows.columns["estimate"] = np.full(len(rows), np.nan)
+            data = _described(_trials_of(rows), rows, options, name=_name_of(source))
         frame, positions = rows_as_typed(source, rows)
-    return frame, data, positions
+    return TypedTable(frame, data, positions, rows.response == "choice")
 
 
 def _name_of(source: Source) -> str:
@@ -131,7 +128,12 @@ def _rows_of(source: Source, wanted: Wanted) -> Iterator[Rows]:
     place = "The frame" if isinstance(source, pd.DataFrame) else str(source)
     with ExitStack() as cleanup:
         opener = Opener(wanted, cleanup)
-        rows = prepared_rows(opener.sheets(opened), wanted, place)
+        try:
+            rows = prepared_rows(opener.sheets(opened), wanted, place)
+        except InputError as error:
+            if advice := proposal(error, opener.opened, wanted):
+                raise InputError(f"{error}{advice}") from error.__cause__
+            raise
         rows.notes += opener.notes
         yield rows
 
@@ -141,7 +143,8 @@ def _with_responses(rows: Rows, options: TableOptions, name: str, progress: Prog
     data = _trials_of(rows)
     timing = check_reading(data, rows, options, progress)
     if aligned is not None:
-        rows.columns["as given"], rows.columns["estimate"] = rows.columns["estimate"], aligned
+        # An input is refused if it is a copy of the reports, on either row.
+        rows.columns["unmoved"], rows.columns["estimate"] = rows.columns["estimate"], aligned
     if _drop_silent_subjects(rows) or aligned is not None:
         data = _trials_of(rows)
     return _described(
@@ -169,7 +172,7 @@ def _described(data: Dataset, rows: Rows, options: TableOptions, **fields: Any) 
 
 
 def _trials_of(rows: Rows, outcome: np.ndarray | None = None) -> Dataset:
-    starts = np.flatnonzero(session_begins(rows))
+    starts = np.flatnonzero(rows.session_begins())
     first_sessions = np.flatnonzero(changes(rows.columns["subject"][starts]))
     columns, estimate = labels.trial_labels(rows), rows.columns.get("estimate")
     if estimate is None:
@@ -189,14 +192,14 @@ def _trials_of(rows: Rows, outcome: np.ndarray | None = None) -> Dataset:
 
 def _keep_shown_trials(rows: Rows, options: TableOptions) -> np.ndarray | None:
     """Drop the rows with no outcome. If reports are to move, return the one after each outcome."""
-    rows.leave_out(is_idle(rows), "with no outcome")
+    rows.leave_out(rows.are_idle(), "with no outcome")
     shown, reports = ~np.isnan(rows.columns["outcome"]), rows.columns[rows.response]
     moves = options.timing == "before" and rows.response == "estimate"
     if moves:
         reports = reports_after_outcomes(_trials_of(rows, np.zeros(len(rows)))).estimate
     if not shown.all() and np.isnan(reports[shown]).all():
         raise InputError(
-            f"{rows.where(shown.argmin(), rows.response)}: every report is on a row with no "
+            f"{rows.place(shown.argmin(), rows.response)}: every report is on a row with no "
             "outcome. To pair each with the outcome on the row above it, give --timing before."
         )
     rows.leave_out(~shown, "with no outcome beside the report")
@@ -209,7 +212,7 @@ def _drop_silent_subjects(rows: Rows) -> bool:
     responds[subject[~np.isnan(rows.columns[role])]] = True
     if not responds.any():
         raise InputError(
-            f"{rows.where(0, role)} onwards: there is no report to score. "
+            f"{rows.place(0, role)} onwards: there is no report to score. "
             "Choose another column with --columns estimate=NAME or choice=NAME."
         )
     silent = [name for name, spoke in zip(names, responds) if not spoke and name in rows.subjects]

@@ -48,7 +48,7 @@ class Rows:
         """The role of the column that is scored."""
         return "choice" if "choice" in self.names else "estimate"
 
-    def where(self, row: int | np.integer, role: str | None = None) -> str:
+    def place(self, row: int | np.integer, role: str | None = None) -> str:
         """The file, row and column, as the user knows them."""
         origin = int(self.origin[row])
         sheet = bisect_right(self.starts, origin) - 1
@@ -58,6 +58,26 @@ class Rows:
     def label(self, role: str, row: int | np.integer) -> str:
         """The text of a cell in a column of labels."""
         return self.labels[role][self.columns[role][row]]
+
+    def session_begins(self) -> np.ndarray:
+        """Which of the sorted rows is the first of its session."""
+        return changes(self.columns["subject"]) | changes(self.columns["session"])
+
+    def are_idle(self) -> np.ndarray:
+        """Which rows have neither an outcome nor a response."""
+        idle, responses = np.isnan(self.columns["outcome"]), self.columns.get(self.response)
+        return idle if responses is None else idle & np.isnan(responses)
+
+    def sort(self, roles: tuple[str, ...]) -> None:
+        """Order the rows by those of these columns that there are. Ties keep their order."""
+        keys = [self.columns[role] for role in reversed(roles) if role in self.columns]
+        descends = np.zeros(max(len(self) - 1, 0), bool)
+        for key in keys:
+            descends = (key[1:] < key[:-1]) | (descends & (key[1:] == key[:-1]))
+        if descends.any():
+            order = np.lexsort([_narrowed(key) for key in keys])
+            del keys, key
+            self.take(order)
 
     def take(self, selection: np.ndarray) -> None:
         """Keep these rows, in this order. One column is copied at a time, to spare memory."""
@@ -70,6 +90,18 @@ class Rows:
         if count := np.count_nonzero(unwanted):
             self.notes.append(
                 f"Left out {counted(int(count), 'row')} {why} "
-                f"(first: {self.where(unwanted.argmax())})."
+                f"(first: {self.place(unwanted.argmax())})."
             )
             self.take(~unwanted)
+
+
+def changes(values: np.ndarray) -> np.ndarray:
+    """Which values differ from the one before. The first does."""
+    changed = np.ones(len(values), bool)
+    changed[1:] = values[1:] != values[:-1]
+    return changed
+
+
+def _narrowed(key: np.ndarray) -> np.ndarray:
+    """NumPy sorts 16-bit keys by radix, many times faster than wider ones."""
+    return key.astype(np.int16) if key.min() >= 0 and key.max() < 2**15 else key

@@ -60,13 +60,13 @@ def check_direction_of_streams(streams: Dataset, reversed_subjects: list[int]) -
     starts, given = streams.session_offsets[:-1], ~np.isnan(streams.responses)
     responses = np.where(given, streams.responses, 0)
     recent = given * sum(np.roll(streams.outcome, -offset) for offset in _offsets(streams))
-    count, first, second, product = (
+    count, response_sum, outcome_sum, product_sum = (
         np.add.reduceat(each, starts, dtype=float)
         for each in (given, responses, recent, responses * recent)
     )
     subject = np.repeat(np.arange(len(streams.subjects)), np.diff(streams.subject_offsets))
     suspects = np.flatnonzero(
-        (product * count < first * second) & ~np.isin(subject, reversed_subjects)
+        (product_sum * count < response_sum * outcome_sum) & ~np.isin(subject, reversed_subjects)
     )
     step = len(suspects) // _MOST_STREAMS + 1
     scores = {

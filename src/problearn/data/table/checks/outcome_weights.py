@@ -21,8 +21,8 @@ def subject_scores(
     data: Dataset, subjects: range, offsets: np.ndarray, contrasts: np.ndarray
 ) -> np.ndarray:
     """`outcome_weight_scores` for each of these subjects, as (subjects, contrasts)."""
-    spans = (range(*data.subject_offsets[subject : subject + 2]) for subject in subjects)
-    return np.array([outcome_weight_scores(data, each, offsets, contrasts) for each in spans])
+    sessions = (range(*data.subject_offsets[subject : subject + 2]) for subject in subjects)
+    return np.array([outcome_weight_scores(data, each, offsets, contrasts) for each in sessions])
 
 
 def outcome_weight_scores(

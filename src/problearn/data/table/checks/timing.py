@@ -101,7 +101,7 @@ def timing_scores(data: Dataset) -> np.ndarray:
 
 def weigh_timing(scores: np.ndarray, subjects: Sequence[str]) -> TimingEvidence:
     """What these subjects' `timing_scores` show together."""
-    own, _, short_of_slow, _ = np.nan_to_num(scores).T
+    own, _, short_of_slow, short_of_least = np.nan_to_num(scores).T
     evidence = (np.maximum(short_of_slow, 0) ** 2 - own**2) / 2
     evidence = np.clip(evidence, -_SUBJECT_EVIDENCE_CAP, _SUBJECT_EVIDENCE_CAP)
     of_a_part = np.log1p(np.outer(_PARTS_OF_A_COHORT, np.expm1(evidence))).sum(axis=1).max()
@@ -121,6 +121,6 @@ def weigh_timing(scores: np.ndarray, subjects: Sequence[str]) -> TimingEvidence:
     return TimingEvidence(
         shows,
         before=named(evidence > _CLEAR_EVIDENCE),
-        after=named((evidence <= -_SUBJECT_EVIDENCE_CAP) & (scores[:, 3] < -CLEAR_Z)),
+        after=named((evidence <= -_SUBJECT_EVIDENCE_CAP) & (short_of_least < -CLEAR_Z)),
         shared=bool(leans.mean() >= _SHARE_TO_CONFIRM),
     )

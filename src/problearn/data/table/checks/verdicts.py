@@ -51,7 +51,7 @@ class _Checks:
         return "choices" if self.data.has_choices else "reports"
 
     def stop(self, text: str, row: int | np.integer = 0, role: str = "") -> InputError:
-        return InputError(f"{self.rows.where(row, role or self.rows.response)} onwards: {text}")
+        return InputError(f"{self.rows.place(row, role or self.rows.response)} onwards: {text}")
 
     def warn(self, text: str) -> None:
         self.rows.notes.append(text)
@@ -116,7 +116,7 @@ class _Checks:
             for role, test in tests.items():
                 if self.options.columns.get(role) != "" and (at := test(label)) is not None:
                     raise InputError(
-                        f"{self.rows.where(rows[at])}, column {name!r}: {self._hidden(role, name)} "
+                        f"{self.rows.place(rows[at])}, column {name!r}: {self._hidden(role, name)} "
                         f"If the models should learn on regardless, give --ignore {quote(name)}."
                     )
 

@@ -3,6 +3,7 @@
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,6 @@ def _matlab(path: Path) -> object:
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
-_FROM_R = "Save a data frame with saveRDS, or with write.csv."
 #: By extension: the format's name, its loader, and what to do if it holds no table.
 CONTAINERS: dict[str, tuple[str, Callable[[Path], object], str]] = {
     suffix: entry
@@ -72,7 +72,7 @@ CONTAINERS: dict[str, tuple[str, Callable[[Path], object], str]] = {
         ".feather .arrow": ("Feather", _feather, "Save it as CSV."),
         ".sav .zsav": ("SPSS", _readstat, "Save it as CSV."),
         ".dta": ("Stata", _readstat, "Save it as CSV."),
-        ".rds .rdata .rda": ("R", _r, _FROM_R),
+        ".rds .rdata .rda": ("R", _r, "Save a data frame with saveRDS, or with write.csv."),
         ".mat": (
             "MATLAB",
             _matlab,
@@ -129,25 +129,13 @@ def _tables_in(value: Any, name: str, depth: int) -> Iterator[tuple[str, pd.Data
         header = value[0] if named else range(1, value.shape[1] + 1)
         yield name, pd.DataFrame(value[int(named) :], columns=header)
     elif isinstance(value, Mapping) and depth:
-        columns = {key: each for key, each in value.items() if _is_column(each)}
-        lengths = [len(each) for each in columns.values()]
-        if (
-            lengths.count(
-                length := max(lengths, key=lambda n: (lengths.count(n) > 1, n), default=0)
-            )
-            > 1
-        ):
+        lengths = {key: len(each) for key, each in value.items() if _is_column(each)}
+        if shared := [length for length, count in Counter(lengths.values()).items() if count > 1]:
             # A single value beside the columns, such as the subject, holds for every row.
-            yield (
-                name,
-                pd.DataFrame(
-                    {
-                        key: each
-                        for key, each in value.items()
-                        if np.isscalar(each) or (key in columns and len(each) == length)
-                    }
-                ),
+            kept = (
+                key for key in value if np.isscalar(value[key]) or lengths.get(key) == max(shared)
             )
+            yield name, pd.DataFrame({key: value[key] for key in kept})
         for key, each in value.items():
             yield from _tables_in(each, f"{name}.{key}" if name else str(key), depth - 1)
 

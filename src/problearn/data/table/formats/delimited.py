@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from problearn.data.table.formats.encoding import BLOCK_BYTES, encoding_of
 from problearn.data.table.formats.sheet import Sheet
-from problearn.data.table.header import HEADER_SEARCH_ROWS, Wanted
+from problearn.data.table.header import HEADER_SEARCH_ROWS, HeaderScore, Wanted
 from problearn.errors import InputError
 
 _DELIMITERS = ",;\t| "
@@ -30,10 +30,15 @@ def open_delimited(path: Path, place: str, wanted: Wanted) -> Sheet:
     if not "".join(lines).strip():
         raise InputError(f"{place} is empty. Give a table with a header and a row a trial.")
 
-    def merit(text: _Text) -> tuple[bool, bool, tuple[bool, int, int], int]:
+    def merit(text: _Text) -> tuple[bool, bool, HeaderScore, int]:
         # Spaces also split titles and names, so they count only where nothing else serves.
         score = wanted.score(text.header)
-        return score[0], text.delimiter != " " and len(text.header) > 1, score, len(text.header)
+        return (
+            score.will_do,
+            text.delimiter != " " and len(text.header) > 1,
+            score,
+            len(text.header),
+        )
 
     text = max(
         (_Text(path, place, encoding, each) for each in _DELIMITERS),
@@ -41,9 +46,7 @@ def open_delimited(path: Path, place: str, wanted: Wanted) -> Sheet:
     )
     if encoding == "cp1252":
         text.notes["encoding"] = f"{place} is not Unicode, and is read as Windows-1252."
-    sheet = Sheet(place, text.header, text.read, text.header_row + 1, defused=True)
-    sheet.notes = text.notes
-    return sheet
+    return Sheet(place, text.header, text.read, text.header_row + 1, text.notes, defused=True)
 
 
 @dataclass

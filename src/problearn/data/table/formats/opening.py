@@ -46,17 +46,21 @@ class Opener:
     ----------
     notes
         What a folder holds besides.
+    opened
+        The sheets given so far.
     """
 
     wanted: Wanted
     cleanup: ExitStack
     notes: list[str] = field(default_factory=list)
+    opened: list[Sheet] = field(default_factory=list)
     size: int = 0
 
     def sheets(self, source: Path | pd.DataFrame) -> Iterator[Sheet]:
         """The source's tables: one, or one for each file of a folder or zip archive."""
         if isinstance(source, pd.DataFrame):
-            yield open_frame(source, "The frame")
+            self.opened.append(sheet := open_frame(source, "The frame"))
+            yield sheet
             return
         with explaining_read_errors(str(source)):
             files = self._files(source)
@@ -66,6 +70,7 @@ class Opener:
                 sheet = self._open(path, place)
             if path != source:
                 sheet.subject = unzipped_name(path.name).stem
+            self.opened.append(sheet)
             yield sheet
 
     def _files(self, source: Path) -> dict[str, Path]:
@@ -140,7 +145,7 @@ class Opener:
                     f"{place} has no sheet {name!r}. Give --sheet one of {listing(sheets)}."
                 )
             return sheets[name]
-        usable = [name for name, sheet in sheets.items() if self.wanted.score(sheet.header)[0]]
+        usable = [name for name, sheet in sheets.items() if self.wanted.score(sheet.header).will_do]
         if len(usable) > 1:
             raise InputError(
                 f"{place} has trials on several sheets: {listing(usable)}. "

@@ -39,7 +39,7 @@ def open_workbook(path: Path, place: str, wanted: Wanted) -> dict[str, Sheet]:
             "password, or correct its extension."
         ) from error
     sheets = {
-        name: sheet_of_rows(f"{place}, sheet {name!r}", rows, wanted)
+        name: _sheet_of_rows(f"{place}, sheet {name!r}", rows, wanted)
         for name, rows in cells.items()
     }
     if path.suffix.lower() in (".xlsx", ".xlsm") and is_zipfile(path):
@@ -52,7 +52,7 @@ def open_workbook(path: Path, place: str, wanted: Wanted) -> dict[str, Sheet]:
     return sheets
 
 
-def sheet_of_rows(place: str, rows: Sequence[Sequence[object]], wanted: Wanted) -> Sheet:
+def _sheet_of_rows(place: str, rows: Sequence[Sequence[object]], wanted: Wanted) -> Sheet:
     """Rows of equal length, with the header somewhere near the top."""
     top = [[cell_text(cell) for cell in row] for row in rows[:HEADER_SEARCH_ROWS]]
     at = wanted.header_row(top)

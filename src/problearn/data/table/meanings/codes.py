@@ -36,7 +36,7 @@ class _Coded:
         ]
         candidates = np.arange(len(self.rows))[self.counts]
         row = candidates[np.array(marked)[self.cells[candidates]].argmax()]
-        return f"{self.rows.where(row, self.role)} holds {self.rows.label(self.role, row)[:60]!r}"
+        return f"{self.rows.place(row, self.role)} holds {self.rows.label(self.role, row)[:60]!r}"
 
     def blank(self, missing: set[str]) -> None:
         """Take these codes as empty, and check that two at most are left."""

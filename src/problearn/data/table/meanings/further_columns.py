@@ -87,7 +87,7 @@ def further_columns(rows: Rows, data: Dataset, options: TableOptions) -> dict[st
         columns[name] = column = _numbers_or_labels(name, cells.take(rows.origin), rows, options)
         if name in options.covariates:
             columns[name] = _covariate(name, column, rows, data)
-        elif any(_is_copy(column, each) for each in (data.responses, rows.columns.get("as given"))):
+        elif any(_is_copy(column, each) for each in (data.responses, rows.columns.get("unmoved"))):
             raise _holds_response(name)
     return columns
 
@@ -107,7 +107,7 @@ def _numbers_or_labels(name: str, cells: pa.Array, rows: Rows, options: TableOpt
     if (doubtful := may_be_thousands(cells)).any():
         row = int(doubtful.argmax())
         raise InputError(
-            f"{rows.where(row)}, column {name!r}: the comma in {str(cells[row])!r} may mark "
+            f"{rows.place(row)}, column {name!r}: the comma in {str(cells[row])!r} may mark "
             "thousands or decimals. Save the column without separators, or with decimal points."
         )
     for code in options.missing_in(name):
@@ -153,7 +153,7 @@ def _covariate(name: str, column: Column, rows: Rows, data: Dataset) -> np.ndarr
     if isinstance(column, Labels):
         row = int(NumberFormat().parse(pa.array(column.names))[1][column.codes].argmax())
         raise InputError(
-            f"{rows.where(row)}, column {name!r}: {column.names[column.codes[row]][:60]!r} is not "
+            f"{rows.place(row)}, column {name!r}: {column.names[column.codes[row]][:60]!r} is not "
             "a number. Correct it, or compare subjects by a label with --columns group=NAME."
         )
     column = np.where(np.isinf(column), np.nan, column)
@@ -162,7 +162,7 @@ def _covariate(name: str, column: Column, rows: Rows, data: Dataset) -> np.ndarr
     if (differs := column > lowest[subject]).any():
         row = int(differs.argmax())
         raise InputError(
-            f"{rows.where(row)}, column {name!r}: subject {rows.label('subject', row)!r} has both "
+            f"{rows.place(row)}, column {name!r}: subject {rows.label('subject', row)!r} has both "
             f"{lowest[subject[row]]:g} and {column[row]:g}. Give a covariate one number a subject."
         )
     if absent := int(np.isnan(lowest).sum()):

@@ -7,6 +7,7 @@ import numpy as np
 
 from problearn.data.labels import Column, Labels
 from problearn.data.table.cells import code_of, without_zero_decimals
+from problearn.data.table.header import LABELS
 from problearn.data.table.rows import BLANK, Rows
 from problearn.errors import InputError
 from problearn.text import listing
@@ -17,7 +18,7 @@ _NUMERAL = re.compile(r"-?\d+([.,]\d+)?")
 
 def tidy_labels(rows: Rows) -> None:
     """Take 1 and 1.0 as one label, and NA among numbers as none. Drop columns with no label."""
-    for role in ("subject", "session", "cue", "condition", "group"):
+    for role in LABELS:
         if role not in rows.columns:
             continue
         labels, cells = rows.labels[role], rows.columns[role]
@@ -54,7 +55,7 @@ def trial_labels(rows: Rows) -> dict[str, Column]:
             continue
         if (empty := rows.columns[role] == BLANK).any():
             raise InputError(
-                f"{rows.where(empty.argmax(), role)}: the {role} is missing. Fill it in on every "
+                f"{rows.place(empty.argmax(), role)}: the {role} is missing. Fill it in on every "
                 f"trial's row, or give --columns {role}= to ignore the column."
             )
         columns[role] = Labels(rows.columns[role], tuple(rows.labels[role])).compacted()
@@ -73,7 +74,7 @@ def groups_of(rows: Rows, subject_starts: np.ndarray) -> tuple[str, ...] | None:
         both = f"is in both {rows.label('group', row - 1)!r} and {rows.label('group', row)!r}"
         fault = "has no group" if group[row] == BLANK else both
         raise InputError(
-            f"{rows.where(row, 'group')}: subject {rows.label('subject', row)!r} {fault}. Give "
+            f"{rows.place(row, 'group')}: subject {rows.label('subject', row)!r} {fault}. Give "
             "each subject one group on every row, or give --columns group= to ignore the column. "
             f"If it changes within subjects, give --columns condition={rows.names['group']}."
         )

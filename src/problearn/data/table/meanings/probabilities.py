@@ -45,7 +45,7 @@ def scale_estimates(rows: Rows, options: TableOptions) -> None:
     if outside.any():
         row = outside.argmax()
         raise InputError(
-            f"{rows.where(row, 'estimate')}: {estimate[row]:.12g} is outside {low:g} to {high:g} "
+            f"{rows.place(row, 'estimate')}: {estimate[row]:.12g} is outside {low:g} to {high:g} "
             f"(the column runs from {np.nanmin(estimate):g} to {np.nanmax(estimate):g}). If the "
             "scale is another, give its ends, as in --estimate-range 0,100. If this is the code "
             f"for a missed report, give --missing {estimate[row]:.12g}."
@@ -63,7 +63,7 @@ def scale_estimates(rows: Rows, options: TableOptions) -> None:
         if outside.any():
             row = outside.argmax()
             raise InputError(
-                f"{rows.where(row, 'estimate')}: the probability {estimate[row]:.6g} is outside "
+                f"{rows.place(row, 'estimate')}: the probability {estimate[row]:.6g} is outside "
                 f"--rating-scale, {scale.low:g} to {scale.high:g}. Correct the scale's ends."
             )
 
@@ -77,7 +77,7 @@ def _refuse_probabilities(rows: Rows, low: float, high: float) -> None:
     if suspect.any():
         row = suspect.argmax()
         raise InputError(
-            f"{rows.where(row, 'estimate')}: subject {rows.label('subject', row)!r} has only "
+            f"{rows.place(row, 'estimate')}: subject {rows.label('subject', row)!r} has only "
             f"reports from 0 to 1, but --estimate-range is {low:g},{high:g}. Leave the option "
             "out, or put every subject on the same scale."
         )
@@ -91,27 +91,27 @@ def true_probabilities(rows: Rows, options: TableOptions) -> np.ndarray | None:
     if (outside := (values < 0) | (values > 1)).any():
         row = outside.argmax()
         raise InputError(
-            f"{rows.where(row, 'true_probability')}: {values[row]:.12g} is outside 0 to 1. Write "
+            f"{rows.place(row, 'true_probability')}: {values[row]:.12g} is outside 0 to 1. Write "
             "it as 0.85 or 85%, or give --columns true_probability= to ignore the column."
         )
     low, high = options.probability_range or (0, 1)
     if (outside := (values < low - _SAVED_ROUNDING) | (values > high + _SAVED_ROUNDING)).any():
         row = outside.argmax()
         raise InputError(
-            f"{rows.where(row, 'true_probability')}: {values[row]:.12g} contradicts "
+            f"{rows.place(row, 'true_probability')}: {values[row]:.12g} contradicts "
             f"--probability-range {low:g},{high:g}, as the column runs from {np.nanmin(values):g} "
             f"to {np.nanmax(values):g}. Correct the range, which the models rely on, or give "
             "--columns true_probability= to ignore the column."
         )
     if (empty := np.isnan(values)).any():
-        place = rows.where(empty.argmax(), "true_probability")
+        place = rows.place(empty.argmax(), "true_probability")
         rows.notes.append(f"True probabilities are not used, as some are missing (first: {place}).")
         return None
     lean = values - 0.5
     agreement = 2 * (lean @ rows.columns["outcome"]) - lean.sum()
     if agreement < -_CLEAR_DISAGREEMENT * np.sqrt(lean @ lean):
         raise InputError(
-            f"{rows.where(0, 'true_probability')} onwards: the true probabilities run against the "
+            f"{rows.place(0, 'true_probability')} onwards: the true probabilities run against the "
             "outcomes. If they are for the other outcome, change --outcome-one or replace each by "
             "1 minus itself; or give --columns true_probability= to ignore the column."
         )
