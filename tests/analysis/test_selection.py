@@ -141,3 +141,15 @@ def test_an_exact_fit_has_finite_and_best_evidence():
     evidence = log_evidence(make_run(make_dataset(noise=0)), "lab")
     assert np.isfinite(evidence).all(axis=None)
     assert (evidence.idxmax(axis=1) == "hmm").all()
+
+
+@pytest.mark.parametrize("subjects", [200, 20_000])
+def test_nearly_equal_models_take_no_more_steps_in_a_large_cohort(subjects, monkeypatch):
+    generator, steps, digamma = np.random.default_rng(0), [], special.digamma
+    evidence = 5 * generator.normal(size=(subjects, 3))
+    evidence[:, 1] = evidence[:, 0] + 0.01 * generator.normal(size=subjects)
+    monkeypatch.setattr(special, "digamma", lambda counts: steps.append(1) or digamma(counts))
+    counts = model_selection(pd.DataFrame(evidence))["expected_frequency"] * (subjects + 3)
+    assert len(steps) < 100
+    posterior = special.softmax(evidence + digamma(counts.to_numpy()), axis=1)
+    np.testing.assert_allclose(1 + posterior.sum(axis=0), counts, rtol=1e-9)

@@ -6,17 +6,28 @@ from scipy import special, stats
 
 from problearn.analysis.inputs import Unavailable
 
-_MAX_ITERATIONS = 100_000
+_MAX_ITERATIONS = 1000
 
 
 def _dirichlet_counts(likelihood: np.ndarray) -> np.ndarray:
-    """The variational posterior over the models' frequencies, from a flat Dirichlet prior."""
-    counts = np.ones(likelihood.shape[1])
+    """The variational posterior over the models' frequencies, from a flat Dirichlet prior.
+
+    The published update moves about one subject a step between models that are nearly equal, so
+    Newton's method finds its fixed point instead.
+    """
+    subjects, models = likelihood.shape
+    counts = np.full(models, 1 + subjects / models)
     for _ in range(_MAX_ITERATIONS):
-        weights = np.exp(special.digamma(counts))
-        previous, counts = counts, 1 + weights * ((1 / (likelihood @ weights)) @ likelihood)
-        if np.abs(counts - previous).max() < 1e-9:
+        posterior = likelihood * np.exp(special.digamma(counts))
+        posterior /= posterior.sum(axis=1, keepdims=True)
+        change = 1 + posterior.sum(axis=0) - counts
+        if np.abs(change / counts).max() < 1e-12:
             break
+        # This is the Jacobian at the fixed point. Elsewhere, unlike the Jacobian, it is invertible.
+        trigamma = special.polygamma(1, counts)
+        slopes = np.diag(1 - (counts - 1) * trigamma) + posterior.T @ posterior * trigamma
+        step = np.linalg.solve(slopes, change)
+        counts += step / max(1, 2 * np.abs(step / counts).max())
     return counts
 
 
