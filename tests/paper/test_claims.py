@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ from analysis.synthetic import BOTH, MODELS, make_dataset, make_model, make_run
 from scipy import stats
 
 from problearn.analysis.inputs import Unavailable
+from problearn.paper import reproduction
+from problearn.paper.audit import AuditFits
 from problearn.paper.claims import (
     family_comparison,
     family_influence,
@@ -99,3 +103,12 @@ def test_contrast_is_welchs_test():
 def test_people_are_not_contrasted_with_simulations():
     with pytest.raises(Unavailable, match="both real"):
         hmm_advantage(make_run(environments(simulated=True), MODELS))
+
+
+def test_the_audit_does_not_rule_out_a_model_that_it_cannot_rank():
+    own = np.linspace(0.01, 0.02, 10)
+    errors = pd.DataFrame({"best": own, "worse": 2 * own, "failed": np.nan})
+    folds = pd.DataFrame({"dataset": ["lab"], "fold": 3})
+    fits = AuditFits(Path(), folds, {("lab", "same trial"): errors}, {}, dict.fromkeys(errors, 1))
+    table, _ = reproduction._step(fits, "lab", "same trial")
+    assert table["ruled_out"].tolist() == [False, True, False]

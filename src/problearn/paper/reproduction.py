@@ -129,7 +129,7 @@ def _step(fits: AuditFits, dataset: str, step: str) -> tuple[pd.DataFrame, dict[
         "summed_mse": mse * folds,
         "subjects_best": best.value_counts().reindex(every.columns, fill_value=0).to_numpy(),
         "cv_loss": loss,
-        "ruled_out": ~every.columns.isin(kept),
+        "ruled_out": every.columns.isin(errors.columns.drop(kept)),
     }
     return pd.DataFrame(label | table), label | {
         "lowest_error": lead.best,
