@@ -158,3 +158,10 @@ def test_the_expansion_leaves_an_error_of_third_order():
         problearn.observed_rate_terms(-1.5, rates, 1)
     )
     assert left[0] / left[1] == pytest.approx(8, rel=0.15)
+
+
+def test_the_page_of_learning_rates_goes_to_a_folder_under_the_home(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    page = problearn.write_learning_rates_report(problearn.learning_rates(2), "~/rates")
+    assert page == (tmp_path / "home" / "rates" / "report.html").resolve()

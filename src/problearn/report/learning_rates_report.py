@@ -51,9 +51,8 @@ def plot_learning_rates(rates: LearningRates) -> Figure:
 
 def write_learning_rates_report(rates: LearningRates, out: str | Path | None = None) -> Path:
     """Write ``report.html`` and ``figures/`` in a folder, and return the page."""
-    folder = Path(
-        out or default_folder(["learning-rates"], [rates.sequences, rates.seed])
-    ).resolve()
+    named = default_folder(["learning-rates"], [rates.sequences, rates.seed])
+    folder = Path(out or named).expanduser().resolve()
     if (folder / DATABASE).exists():
         raise InputError(
             f"{folder} holds other results, with a report of their own. Use another --out folder."
