@@ -157,7 +157,7 @@ class Plan:
             score: [Contestant.admit(program, real, progress) for program in own]
             for score, own in programs.items()
         }
-        described = run.fits(next(iter(rivals))).models
+        described = run.fits(next(iter(rivals)), real.name).models
         hands = {name: described[name].response_parameters for name in populations}
         noise = None if LIKELIHOOD in rivals else fitted_noise(run, real.name)
         return cls(rivals, hands, noise, design, real, populations)
