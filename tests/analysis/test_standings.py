@@ -70,6 +70,12 @@ def test_a_twin_from_the_same_study_is_named_and_left_out_too():
     assert "changes 2 of those 2 choices" in standings_findings(result)[1]
 
 
+def test_a_study_that_is_alone_in_the_run_cannot_be_left_out():
+    twins = {"main": GAINS["two"], "pilot": GAINS["two"]}
+    result = standings(run_with(twins, dict.fromkeys(twins, "A 2020")))
+    assert standings_findings(result)[1].endswith("so they are not independent tests.")
+
+
 @pytest.mark.parametrize("lacking", [{"steady": np.nan}, {}], ids=["failed", "not fitted"])
 def test_a_model_cannot_lead_by_missing_a_dataset(lacking):
     gains = {"two": GAINS["two"], "hard": {"constant": 0, "special": 0.3, "poor": 0.1} | lacking}

@@ -62,3 +62,19 @@ def test_conditions_that_were_not_compared_are_explained():
     assert said(run(experiment("softmax", 4)[0], "plain")) == ""
     lonely = experiment("softmax", 5, groups="ppqqr")[0]
     assert said(run(lonely, "lonely")).endswith("cannot be compared: r.")
+
+
+def test_the_parameter_to_vary_is_the_leading_learners():
+    data, _ = experiment("softmax", 6, conditions="ababab")
+    result = problearn.run(data, ["hmm", "constant", "delta_rule"], jobs=1, folds=2)
+    for leader, name in [("delta_rule", "learning_rate"), ("hmm", "hazard")]:
+        loss = np.select([result.likelihood["model"] == m for m in ("constant", leader)], [1, 2], 3)
+        ranked = replace(result, likelihood=result.likelihood.assign(test_loss=loss))
+        assert f"add --vary {name}." in said(ranked)
+
+
+def test_a_covariate_that_cannot_be_tested_is_not_said_to_have_no_effect():
+    data, _ = experiment("softmax", 6)
+    age = np.full(len(data.outcome), 30.0)
+    data = replace(data, columns={**data.columns, "age": age}, covariates=("age",))
+    assert "The effect of age cannot be estimated" in said(run(data))

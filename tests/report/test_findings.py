@@ -9,6 +9,7 @@ from analysis.synthetic import BOTH, MODELS, RATE, make_dataset, make_model, mak
 from problearn.cli.summary import print_summary
 from problearn.data.dataset import Task
 from problearn.report.findings import cautions, findings
+from problearn.runs.ranking import SCORES
 
 
 def test_a_winner_comes_with_its_lead_and_its_subjects():
@@ -62,3 +63,26 @@ def test_the_sentences_load_neither_plots_nor_scipys_statistics():
     code = "import sys, problearn.report.findings; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "pandas" in loaded and not {"matplotlib", "scipy.stats"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("score", BOTH)
+@pytest.mark.parametrize("gap", [0, 1e-6])
+def test_a_near_tie_is_given_no_direction(score, gap):
+    """The runner-up is a hair ahead in most subjects, and behind in the one fitted worst."""
+    models = {name: MODELS[name] for name in ("hmm", "mixture")}
+    run = make_run(make_dataset(), models, scored_by=(score,))
+    folds, column = run.fits(score).folds, f"test_{SCORES[score].unit}"
+    worst = folds["subject"] == "s0"
+    factor = 1 + gap * (folds["model"] == "mixture") * np.where(worst, 1, -1)
+    folds[column] = np.where(worst, 0.5, 0.01) * factor
+    least = "0.1%" if score == "mse" else "0.0001 nats a response"
+    text = findings(run, "lab")[score]
+    assert f"mixture, differs by less than {least} (" in text
+    assert f"and is behind in {int(gap > 0)} of 6 subjects." in text
+
+
+def test_a_runner_up_that_is_ahead_within_subjects_is_said_to_be():
+    run = make_run(make_dataset(), {name: MODELS[name] for name in ("hmm", "mixture")})
+    worst, second = run.scores["subject"] == "s0", run.scores["model"] == "mixture"
+    run.scores["test_mse"] = np.where(worst, 0.4, 0.01) * np.where(second, 0.5 + 1.5 * worst, 1)
+    assert f"yet is ahead by {1 - 0.5 ** (4 / 6):.1%}" in findings(run, "lab")["mse"]

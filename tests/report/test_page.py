@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from problearn.errors import InputError
+from problearn.models.catalog import LEARNERS
 from problearn.report import page
 from problearn.report import page_files as folder
 from problearn.report.figures.style import model_styles
@@ -111,3 +112,9 @@ def test_styles_are_distinct_and_built_ins_keep_theirs():
     styles = model_styles(names)
     assert len({str(style) for style in styles.values()}) == len(names)
     assert model_styles(["pid+lag"])["pid+lag"] == styles["pid+lag"]
+
+
+def test_every_built_in_learner_has_a_look_of_its_own_in_any_company():
+    together = model_styles(LEARNERS)
+    assert together == {name: model_styles([name])[name] for name in LEARNERS}
+    assert len({style["color"] for style in together.values()}) == len(LEARNERS)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from problearn.analysis.inference import over_subjects
 from problearn.analysis.inputs import (
+    NO_LEARNING,
     REPORTS,
     Unavailable,
     batches,
@@ -227,6 +228,6 @@ def fixed_pace_model(run: Run, dataset: str) -> str | None:
     that learns nothing has no rate to show.
     """
     models = [run.models[name] for name in ranked_errors(run, dataset)]
-    fixed = [m for m in models if m.tracks_volatility is False and m.learner != "constant"]
+    fixed = [m for m in models if m.tracks_volatility is False and m.learner != NO_LEARNING]
     fixed.sort(key=lambda model: (not model.stages, model.learner != "delta_rule"))
     return fixed[0].name if fixed else None

@@ -15,6 +15,8 @@ from problearn.runs.results import Fits, Run
 BATCH_TRIALS = 250_000
 # The `source` of rows that describe the subjects and not a model.
 REPORTS, CHOICES = "subjects' reports", "subjects' choices"
+#: The built-in model that holds a fixed belief.
+NO_LEARNING = "constant"
 
 
 class Unavailable(InputError):

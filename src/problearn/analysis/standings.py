@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from problearn.analysis.inference import mean_intervals, over_subjects
-from problearn.analysis.inputs import Unavailable, ranked_errors
+from problearn.analysis.inputs import NO_LEARNING, Unavailable, ranked_errors
 from problearn.runs.ranking import levelled
 from problearn.runs.results import Run
 
-NO_LEARNING = "constant"
 _SCORE = "likelihood"
 _SHARE = ["share", "low", "high"]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inputs import dataset_of
+from problearn.analysis.inputs import NO_LEARNING, dataset_of
 from problearn.report.labels import amount, interval, listed, p_clause, signed
 from problearn.runs.effects.tables import (
     conditions_of,
@@ -69,6 +69,9 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
         named = chosen.head(_MOST_NAMED).itertuples()
         return "; ".join(_sized(row, model.parameters[row.parameter].log) for row in named)
 
+    if tested.empty:
+        yield f"Does a parameter differ? No effect could be tested in {model.name}."
+        return
     yield (
         f"Does a parameter differ? Of {counted(len(tested), 'effect')} tested in {model.name}, "
         f"{stands.sum() or 'none'} {'stand' if stands.sum() > 1 else 'stands'} after Holm's "
@@ -79,7 +82,7 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
         yield f"In the learner{more}: {sized(tested[own & stands])}."
     elif own.any():
         yield f"No effect on the learner is shown. The nearest: {sized(tested[own].head(1))}."
-    elif len(tested):
+    else:
         yield f"The clearest: {sized(tested.head(1))}."
     if len(hand := tested.loc[~own & stands, "parameter"].unique()):
         yield f"In the response, which is not learning, there are effects on {listed(hand)}."
@@ -93,8 +96,10 @@ def gain_sentence(row: Any) -> str:
     opening = f"In {row.model}, letting what --vary names differ by condition"
     if pd.isna(row.p):
         return f"{opening} could not be tested against sharing it."
-    verdict = "no better" if row.p >= ALPHA else "better" if row.gain > 0 else "worse"
-    verdict = "not clearly better" if verdict == "no better" and row.gain > 0 else verdict
+    if row.gain > 0:
+        verdict = "better" if row.p < ALPHA else "not clearly better"
+    else:
+        verdict = "worse" if row.p < ALPHA else "no better"
     return (
         f"{opening} predicts held-out responses {verdict} than sharing it: the gain is "
         f"{amount(row.gain, '.2g')} nats a response{interval(row.low, row.high, '.2g')}, with "
@@ -105,14 +110,19 @@ def gain_sentence(row: Any) -> str:
 
 def _untested(run: Run, dataset: str, table: pd.DataFrame) -> Iterator[str]:
     """What the data hold that no effect speaks of, and what to do about it."""
-    data, models = run.datasets[dataset], run.fits("likelihood", dataset).models.values()
+    data, models = run.datasets[dataset], run.fits("likelihood", dataset).models
     conditions, covariates = conditions_of(data), covariates_of(data)
     if "likelihood" not in run.scores_of(dataset):
         if data.groups is not None or data.covariates or len(conditions) > 1:
             yield "Effects on parameters need the likelihood. Repeat the run with --score both."
         return
-    if len(conditions) > 1 and not any(model.varied for model in models):
-        free = (name for model in models for name, each in model.parameters.items() if each.free)
+    if len(conditions) > 1 and not any(model.varied for model in models.values()):
+        free = (
+            name
+            for model in map(models.__getitem__, run.board(dataset, "likelihood")["model"])
+            for name, each in model.parameters.items()
+            if each.free and name not in model.response_parameters and model.learner != NO_LEARNING
+        )
         yield (
             f"The conditions ({listed(conditions, 6)}) share all parameters. To ask whether one "
             f"differs between them, add --vary {next(free, 'PARAMETER')}."
@@ -130,8 +140,8 @@ def _untested(run: Run, dataset: str, table: pd.DataFrame) -> Iterator[str]:
     unknown = table["estimate"].isna().groupby(table["covariate"]).all()
     if unknown.any():
         yield (
-            f"There is no effect of {listed(unknown.index[unknown])}: a covariate must differ "
-            "between subjects in a way that the groups and the covariates before it do not."
+            f"The effect of {listed(unknown.index[unknown])} cannot be estimated: a covariate must "
+            "differ between subjects in a way that the groups and the covariates before it do not."
         )
 
 

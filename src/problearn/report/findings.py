@@ -7,8 +7,8 @@ import pandas as pd
 from problearn.analysis.comparison import model_comparison
 from problearn.analysis.inputs import Unavailable, dataset_of
 from problearn.analysis.parameters import KEYS, fitted_parameters
-from problearn.report.labels import SCORE_NAMES, amount, interval, listed, number, quantity
-from problearn.runs.ranking import FEWEST_TO_RULE_OUT
+from problearn.report.labels import WORDING, amount, interval, listed, number, quantity
+from problearn.runs.ranking import FEWEST_TO_RULE_OUT, SCORES
 from problearn.runs.results import Run
 from problearn.text import counted, listing
 
@@ -22,16 +22,12 @@ _NOT_THE_LEARNER = (
 )
 
 
-def _size(score: str, value: float) -> str:
-    return f"CV-MSE {number(value)}" if score == "mse" else f"{number(value)} nats a response"
-
-
 def _verdict(table: pd.DataFrame, score: str) -> str:
     best, subjects = table["model"].iloc[0], table["subjects_ranked"].iloc[0]
-    size = _size(score, table["cv_mse" if score == "mse" else "cv_loss"].iloc[0])
+    size = WORDING[score].size.format(number(table[SCORES[score].column].iloc[0]))
     if len(table) == 1:
         return f"{best} is the only ranked model ({size}), so there is no comparison."
-    ahead = f"By {SCORE_NAMES[score]}, {best} is ahead ({size})"
+    ahead = f"By {WORDING[score].method}, {best} is ahead ({size})"
     if subjects < FEWEST_TO_RULE_OUT:
         return (
             f"{ahead}, but {counted(subjects, 'subject')} cannot show a winner: it takes "
@@ -46,18 +42,20 @@ def _verdict(table: pd.DataFrame, score: str) -> str:
 def _lead(table: pd.DataFrame, score: str) -> str:
     best, second = table.iloc[0], table.iloc[1]
     subjects = counted(best["subjects_ranked"], "subject")
-    form, unit = (".1%", "") if score == "mse" else (".2g", " nats a response")
-    # The order is by the mean error, in which the subjects who are fitted worst count the most.
-    sign, standing = (
-        (-1, "has the higher mean error, yet is ahead")
-        if second["behind"] < 0
-        else (1, "is behind")
-    )
-    low, high = sorted(sign * second[["behind_low", "behind_high"]])
+    words, gap = WORDING[score], second["behind"]
+    ends, behind = second[["behind_low", "behind_high"]], "behind in"
+    if abs(gap) < words.least_gap:
+        standing, gap, behind = "differs by less than", words.least_gap, "is behind in"
+    elif gap < 0:
+        # The order is by the mean error, in which the subjects who are fitted worst count the most.
+        standing, gap, ends = "has the higher mean error, yet is ahead by", -gap, -ends
+    else:
+        standing, behind = "is behind by", "in"
+    low, high = sorted(ends)
     return (
-        f"Paired within subjects, the runner-up, {second['model']}, {standing} by "
-        f"{amount(sign * second['behind'], form)}{unit}{interval(low, high, form)}, and "
-        f"{'behind ' * (sign < 0)}in {second['subjects_behind']:,} of {subjects}."
+        f"Paired within subjects, the runner-up, {second['model']}, {standing} "
+        f"{amount(gap, words.gap_format)}{words.gap_unit}{interval(low, high, words.gap_format)}, "
+        f"and {behind} {second['subjects_behind']:,} of {subjects}."
     )
 
 
@@ -137,7 +135,9 @@ def cautions(run: Run, dataset: str) -> list[str]:
     task, sentences = dataset_of(run, dataset).task, []
     for score in run.scores_of(dataset):
         if names := listed(_at_bounds(run, dataset, score)):
-            sentences.append(f"By {SCORE_NAMES[score]}, most subjects are at a bound of {names}.")
+            sentences.append(
+                f"By {WORDING[score].method}, most subjects are at a bound of {names}."
+            )
     inert = dict.fromkeys(
         quantity(model, name)
         for (_, where, model), names in run.inert.items()

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
 
 import pandas as pd
 
-SCORE_NAMES = {"likelihood": "likelihood", "mse": "least squares"}
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Hiragino Sans",
@@ -17,6 +17,53 @@ _FALLBACK_FONTS = (
     "Arial Unicode MS",
     "WenQuanYi Zen Hei",
 )
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a report speaks of one score.
+
+    Attributes
+    ----------
+    method, measure
+        What the fitting is called, and what the held-out score is.
+    size
+        A template for the score's value.
+    gap_format, gap_unit, least_gap
+        How a difference between two models is printed, and the smallest that is given a direction.
+    file_prefix
+        What the names of its figures and tables start with.
+    """
+
+    method: str
+    measure: str
+    size: str
+    gap_format: str
+    gap_unit: str
+    least_gap: float
+    file_prefix: str
+
+
+WORDING = {
+    "likelihood": Wording(
+        method="likelihood",
+        measure="held-out likelihood",
+        size="{} nats a response",
+        gap_format=".2g",
+        gap_unit=" nats a response",
+        least_gap=1e-4,
+        file_prefix="likelihood_",
+    ),
+    "mse": Wording(
+        method="least squares",
+        measure="CV-MSE",
+        size="CV-MSE {}",
+        gap_format=".1%",
+        gap_unit="",
+        least_gap=1e-3,
+        file_prefix="",
+    ),
+}
 
 
 @cache

@@ -12,7 +12,7 @@ from problearn.analysis.recovery import (
     parameter_recovery,
 )
 from problearn.report.figures import recovery as figures
-from problearn.report.labels import listed
+from problearn.report.labels import WORDING, listed
 from problearn.report.page import Block, Picture, Section, Table, write_page
 from problearn.text import counted
 from problearn.workflows.recover import Recovery
@@ -20,7 +20,6 @@ from problearn.workflows.simulation.contest import SIZE
 
 _RECOVERED, _POWER = 0.9, 0.8
 _SHOWN_ROWS = 30
-_SCORES = {"likelihood": "held-out likelihood", "mse": "CV-MSE"}
 
 
 def write_recovery_report(recovery: Recovery) -> Path:
@@ -61,7 +60,7 @@ def write_recovery_report(recovery: Recovery) -> Path:
 def _experiments(recovery: Recovery, lead: list[str]) -> Section:
     summary, size = experiment_recovery(recovery), max(recovery.sample_sizes)
     top = figures.largest(summary[summary["sample_size"] == size])
-    open_cases = top[top["rival_kept"] > 1 - _POWER]
+    open_cases = top[1 - top["rival_kept"] < _POWER]
     pairs = "; ".join(open_cases["rival"] + " if the truth is " + open_cases["model"])
     lead.append(
         f"With {size} subjects, the closest rival is ruled out in fewer than {_POWER:.0%} of "
@@ -115,8 +114,8 @@ def _models(recovery: Recovery, lead: list[str]) -> Section:
             figures.plot_confusion(recovery),
             matrix,
             "The share of each generating model's subjects that each model wins by "
-            f"{_SCORES[recovery.scored_by[0]]}. Rows add up to 1. A tie goes to the model with "
-            "fewer parameters.",
+            f"{WORDING[recovery.scored_by[0]].measure}. Rows add up to 1. A tie goes to the model "
+            "with fewer parameters.",
         ),
         Picture(
             "inversion",

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from problearn.analysis.standings import NO_LEARNING, Standings
+from problearn.analysis.inputs import NO_LEARNING
+from problearn.analysis.standings import Standings
 from problearn.report.figures.standings import plot_standings
 from problearn.report.findings import range_users
 from problearn.report.labels import amount, interval, listed
@@ -29,11 +30,10 @@ def _leader(standings: Standings) -> list[str]:
     ranked, count = standings.overall.dropna(subset="share"), len(standings.datasets)
     if ranked.empty:
         return ["No model is ranked in every dataset, so none has a mean share."]
-    if count == 1:
-        kept = ranked["model"][ranked["datasets_ruled_out"] == 0]
-        return [f"{ranked['model'].iloc[0]} leads. Not ruled out: {listed(kept)}."]
     first = next(ranked.itertuples())
     never = ranked["model"][ranked["datasets_ruled_out"] == 0]
+    if count == 1:
+        return [f"{first.model} leads. Not ruled out: {listed(never)}."]
     return [
         f"Over {count} datasets, {first.model} explains the most: on average "
         f"{amount(first.share, '.1%')}{interval(first.low, first.high, '.1%')} of the gap between "
@@ -62,11 +62,15 @@ def _generality(standings: Standings) -> list[str]:
         )
     related = table[table["same_study"] != ""]
     if len(related):
-        changed = (related["chosen"] != related["chosen_without_them"]).sum()
         text += (
             f" {listed(related['dataset'])} share a study with another dataset, so they are not "
-            "independent tests. Leaving out the whole study changes "
-            f"{changed or 'none'} of those {len(related)} choices."
+            "independent tests."
+        )
+    if len(tested := related[related["chosen_without_them"] != ""]):
+        changed = (tested["chosen"] != tested["chosen_without_them"]).sum()
+        text += (
+            f" Leaving out the whole study changes {changed or 'none'} of those {len(tested)} "
+            "choices."
         )
     return [text]
 

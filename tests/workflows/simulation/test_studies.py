@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from experiments import experiment
 from support import REFERENCE, Recorder, command, run
 
 import problearn
@@ -119,6 +120,26 @@ def test_power_agrees_with_a_run_on_other_subjects(between, factor):
         for _, own in fits.groupby((fits["subject"].astype(int) - 1) // 12)
     ]
     assert np.mean(np.array(p) < 0.05) == pytest.approx(table["power"][1], abs=0.15)
+
+
+def test_power_from_a_source_does_not_depend_on_its_other_datasets():
+    ratings, choices = (
+        replace(experiment(hand, 2, size=(2, 40))[0], name=hand) for hand in ("sluggish", "softmax")
+    )
+    tables = []
+    for out, datasets in {"alone": [ratings], "both": [ratings, choices]}.items():
+        source = problearn.run(datasets, "delta_rule", score="likelihood", out=out, jobs=1)
+        options = {"source": source, "dataset": "sluggish", "out": f"{out}_power", "jobs": 1}
+        options |= {"sample_sizes": 4, "subjects": 8}
+        tables.append(problearn.effect_power(None, {"learning_rate": 1.2}, **options).table)
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_a_rival_that_is_ruled_out_in_just_80_per_cent_is_not_said_to_be_in_fewer():
+    result = problearn.recover(PAIR, SHORT, subjects=12, noise=0, jobs=1)
+    result.verdicts.loc[result.verdicts["generating"] != result.verdicts["model"], "kept"] = 10 / 50
+    page = problearn.write_recovery_report(result).read_text(encoding="utf-8")
+    assert "each wrong model is ruled out in at least 80%" in page
 
 
 def test_power_without_an_effect_is_the_level_of_the_test():

@@ -15,13 +15,12 @@ from problearn.report.figures.style import (
     model_styles,
     text_width,
 )
-from problearn.report.labels import literal
+from problearn.report.labels import WORDING, literal
 from problearn.workflows.recover import Recovery
 from problearn.workflows.simulation.contest import SIZE
 
 _CELL, _COLUMNS, _PANEL = 0.3, 4, 1.75
 _MOST_POINTS = 1000
-_SCORES = {"likelihood": "likelihood", "mse": "CV-MSE"}
 _TITLES = {"share": "Winning models", "inverse": "True models"}
 
 
@@ -34,7 +33,8 @@ def largest(table: pd.DataFrame) -> pd.DataFrame:
 def plot_confusion(recovery: Recovery, column: str = "share", score: str | None = None) -> Figure:
     """The confusion matrix, or with ``column="inverse"`` its inversion."""
     names = list(recovery.models)
-    table, by = largest(confusion(recovery, score)), _SCORES[score or recovery.scored_by[0]]
+    table = largest(confusion(recovery, score))
+    by = WORDING[score or recovery.scored_by[0]].method
     matrix = (
         table.pivot(index="generating", columns="winner", values=column)
         .loc[names, names]

@@ -9,7 +9,7 @@ from problearn.analysis.inputs import Unavailable
 from problearn.paper.claims import hmm_advantage, volatility_contrast
 from problearn.report.figures.comparison import plot_hmm_advantage
 from problearn.report.findings import range_users
-from problearn.report.labels import SCORE_NAMES, listed, p_clause, signed
+from problearn.report.labels import WORDING, listed, p_clause, signed
 from problearn.report.page import Block, Note, Picture, Section, Table
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.report.sections.comparison import HOLM_HEADING, TEST_HEADINGS
@@ -48,7 +48,7 @@ def families(views: Sequence[DatasetView]) -> Section:
 
     def build(view: DatasetView) -> Iterator[Block]:
         for score in view.scores:
-            table, by = view.families(score), f"by {SCORE_NAMES[score]}"
+            table, by = view.families(score), f"by {WORDING[score].method}"
             for _, rows in table.groupby((table["without"] == "").cumsum()):
                 whole = rows.iloc[0]
                 among = f" for {whole['members']}" if whole["stages"] else ""
@@ -57,7 +57,7 @@ def families(views: Sequence[DatasetView]) -> Section:
                     f"{_FAMILIES[whole['more_frequent']]}, and the t-test "
                     f"{_FAMILIES[whole['lower_mean']]}. {' '.join(_influence(whole, rows[1:]))}"
                 )
-            name = "families" if score == "mse" else "likelihood_families"
+            name = f"{WORDING[score].file_prefix}families"
             yield view.table(name, f"families {by}", table, headings, folded=True)
 
     models = views[0].run.all_models.values()
@@ -77,8 +77,8 @@ def families(views: Sequence[DatasetView]) -> Section:
 
 
 def _contrast(run: Run, score: str, advantage: pd.DataFrame) -> Iterator[Block]:
-    prefix, by = "" if score == "mse" else "likelihood_", f"by {SCORE_NAMES[score]}"
-    form, unit = (".1%", "") if score == "mse" else (".2g", " nats a response")
+    words = WORDING[score]
+    prefix, by, form = words.file_prefix, f"by {words.method}", words.gap_format
     labelled = advantage.assign(dataset=[run.datasets[name].title for name in advantage["dataset"]])
     caption = (
         f"The advantage of hmm over mixture {by}"
@@ -91,8 +91,8 @@ def _contrast(run: Run, score: str, advantage: pd.DataFrame) -> Iterator[Block]:
     for row in contrast.itertuples():
         yield (
             f"Over {'' if row.trials == 'all' else 'the '}{row.trials} trials, the HMM's "
-            f"advantage {by} is {signed(row.volatile, form)}{unit} in the volatile data and "
-            f"{signed(row.stable, form)} in the stable data: "
+            f"advantage {by} is {signed(row.volatile, form)}{words.gap_unit} in the volatile data "
+            f"and {signed(row.stable, form)} in the stable data: "
             f"{'a' if row.p_holm < ALPHA else 'no'} significant difference "
             f"(Holm-corrected {p_clause(row.p_holm)}). "
             + ("The better model reverses." if row.reverses else "There is no clear reversal.")

@@ -7,7 +7,7 @@ from problearn.analysis.evidence import log_evidence
 from problearn.analysis.inference import ALPHA
 from problearn.analysis.selection import model_selection
 from problearn.report.figures import comparison as figures
-from problearn.report.labels import SCORE_NAMES
+from problearn.report.labels import WORDING
 from problearn.report.page import Block, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
@@ -20,16 +20,16 @@ def _ranking(view: DatasetView, score: str, name: str, headings: dict[str, str])
     table = model_comparison(view.run, view.name, score)
     subjects, best = counted(table["subjects_ranked"].iloc[0], "subject"), table["model"].iloc[0]
     caption = (
-        f"how far each model is behind {best} by {SCORE_NAMES[score]}, paired within {subjects}, "
-        "with 95% intervals (left), and the share of subjects that it predicts best (right)."
+        f"how far each model is behind {best} by {WORDING[score].method}, paired within "
+        f"{subjects}, with 95% intervals (left), and the share of subjects that it predicts best "
+        "(right)."
     )
     yield view.picture(name, figures.plot_model_comparison, table, caption)
     shown = table.assign(ruled_out=table["ruled_out"].where(table["subjects_ranked"] > 0))
-    if score == "mse":
-        shown[["behind", "behind_low", "behind_high"]] *= 100
     headings = {"model": "Model", **headings, "behind_low": "95% from", "behind_high": "to"}
     headings |= {"ruled_out": "Ruled out", "subjects_best": "Subjects best"}
     if score == "mse":
+        shown[["behind", "behind_low", "behind_high"]] *= 100
         headings |= {"train_mse": "Training MSE", "summed_mse": "Sum over folds"}
     headings["free_parameters"] = "Free parameters"
     yield view.table("", subjects, shown, headings, folded=score != view.score)
@@ -101,7 +101,7 @@ def selection(views: Sequence[DatasetView]) -> Section:
         table = model_selection(log_evidence(view.run, view.name))
         table = table.sort_values("protected_exceedance", ascending=False, kind="stable")
         top = table.iloc[0]
-        opening = f"In {view.title}, by {SCORE_NAMES[view.score]},"
+        opening = f"In {view.title}, by {WORDING[view.score].method},"
         if top["protected_exceedance"] > 1 - ALPHA:
             yield (
                 f"{opening} {top['model']} is the most frequent model (protected exceedance "

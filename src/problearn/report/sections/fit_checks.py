@@ -6,7 +6,7 @@ from problearn.analysis.fit_checks.predictive import SIMULATIONS
 from problearn.analysis.sessions import EXAMPLE_TRIALS, example_sessions, session_errors
 from problearn.report.figures.behaviour import plot_example_sessions, plot_session_errors
 from problearn.report.figures.fit_checks import plot_noise_ceiling, plot_predictive_checks
-from problearn.report.labels import SCORE_NAMES, interval, number, signed
+from problearn.report.labels import WORDING, interval, number, signed
 from problearn.report.page import Block, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
@@ -21,7 +21,7 @@ def examples(views: Sequence[DatasetView]) -> Section:
         lines = "estimates" if view.score == "mse" else "beliefs, before the response model,"
         caption = (
             f"outcomes (ticks above for 1 and below for 0) and {responses} (dots). The coloured "
-            f"lines are the held-out {lines} of the best models by {SCORE_NAMES[view.score]}."
+            f"lines are the held-out {lines} of the best models by {WORDING[view.score].method}."
         )
         yield view.picture("examples", plot_example_sessions, table, caption)
 

@@ -7,7 +7,7 @@ from problearn.analysis.groups import group_tests
 from problearn.analysis.parameters import fitted_parameters
 from problearn.report.figures.parameters import plot_fitted_parameters, plot_group_parameters
 from problearn.report.findings import cautions
-from problearn.report.labels import SCORE_NAMES, p_clause
+from problearn.report.labels import WORDING, p_clause
 from problearn.report.page import Block, Note, Picture, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 
@@ -26,12 +26,12 @@ _MARKS = "A dot is a subject and a bar the median."
 
 
 def _fitted(view: DatasetView, score: str) -> Iterator[Block]:
-    run, prefix = view.run, "" if score == "mse" else "likelihood_"
-    fits, plot = (
-        fitted_parameters(run, view.name, score),
-        partial(plot_fitted_parameters, score=score),
+    run, prefix = view.run, WORDING[score].file_prefix
+    fits = fitted_parameters(run, view.name, score)
+    plot = partial(plot_fitted_parameters, score=score)
+    marks = (
+        f"by {WORDING[score].method}. {_MARKS} A number at an end counts the fits at that bound."
     )
-    marks = f"by {SCORE_NAMES[score]}. {_MARKS} A number at an end counts the fits at that bound."
     if len(learners := fits[fits["part"] == "learner"]):
         caption = f"the learners' parameters {marks}"
         yield from view.pictures(f"{prefix}parameters", plot, learners, "model", caption)
@@ -58,7 +58,7 @@ def fitted(views: Sequence[DatasetView], score: str) -> Section:
     blocks = for_each(views, partial(_fitted, score=score))
     # The responses' figures follow all the learners', so that like sits beside like.
     blocks.sort(key=lambda b: b.name.startswith("response") if isinstance(b, Picture) else 2)
-    return Section(f"Parameters by {SCORE_NAMES[score]}", blocks)
+    return Section(f"Parameters by {WORDING[score].method}", blocks)
 
 
 def introduction(views: Sequence[DatasetView]) -> list[Block]:
@@ -110,7 +110,7 @@ def winners_by_group(views: Sequence[DatasetView]) -> Section:
     def build(view: DatasetView) -> Iterator[Block]:
         table = view.group_winners
         caption = (
-            f"each group's best models by {SCORE_NAMES[view.score]} "
+            f"each group's best models by {WORDING[view.score].method} "
             f"(permutation test, {p_clause(table['p'].iloc[0])})"
         )
         yield view.table("group_winners", caption, table, headings)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from problearn.report.labels import SCORE_NAMES, listed
+from problearn.report.labels import WORDING, listed
 from problearn.report.page import Block, Note, Section
 from problearn.report.sections.by_dataset import DatasetView, for_each
 from problearn.text import counted
@@ -14,7 +14,7 @@ _MAX_NOTES = 50
 
 def _failures(view: DatasetView, score: str) -> Iterator[Block]:
     headings = {"model": "Model", "subject": "Subject", "fold": "Fold", "status": "Reason"}
-    fits, by = view.run.fits(score), f"by {SCORE_NAMES[score]}"
+    fits, by = view.run.fits(score), f"by {WORDING[score].method}"
     folds = fits.folds[fits.folds["dataset"] == view.name]
     failed = folds.loc[folds["status"] != "ok", list(headings)]
     total = f"{counted(len(folds), 'fit')} {by}"
@@ -23,7 +23,7 @@ def _failures(view: DatasetView, score: str) -> Iterator[Block]:
     else:
         counts = listed(f"{n:,} of {name}" for name, n in failed["model"].value_counts().items())
         yield Note(f"In {view.title}, {len(failed):,} of the {total} failed: {counts}.")
-        name = "failed_fits" if score == "mse" else "failed_likelihood_fits"
+        name = f"failed_{WORDING[score].file_prefix}fits"
         yield view.table(name, f"failed fits {by}", failed, headings, folded=True)
     board = view.run.board(view.name, score)
     for names, text in (
