@@ -16,8 +16,15 @@ from support import AVERAGER, model_file
 
 from problearn import Input, Model, Parameter, Task, compile_model
 from problearn.compiler.interpreter import interpret
-from problearn.compiler.preparation import prepare, probe_outcomes, probe_values
-from problearn.models.catalog import LEARNERS, find, resolve_one
+from problearn.compiler.preparation import (
+    compile_link,
+    prepare,
+    probe_outcomes,
+    probe_values,
+    traced_step,
+)
+from problearn.models.catalog import LEARNERS, RESPONSES, STAGES, find, resolve_one
+from problearn.models.chain import Link
 
 EDGES = [
     0.0,
@@ -257,6 +264,13 @@ def test_a_program_gives_what_its_python_gives(model):
     np.testing.assert_allclose(
         program.session(outcomes, values, True), expected, rtol=1e-7, atol=1e-9
     )
+
+
+@pytest.mark.parametrize("model", [*TRACED, "hmm+transitions", *STAGES, *RESPONSES])
+def test_a_built_in_that_was_compiled_for_one_task_is_right_for_another(model):
+    link = resolve_one(model).links[0] if "+" in model else Link.of(find(model))
+    for task in (Task(), Task(hazard=0.2, low=0.3, high=0.8)):
+        assert compile_link(link, task) == traced_step(link, task)
 
 
 def test_tracing_leaves_the_namespaces_as_they_were():

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from problearn.compiler.fairness import first_difference
-from problearn.compiler.inspection.references import code_objects, own_functions
+from problearn.compiler.inspection.references import names_in, own_functions
 from problearn.compiler.preparation import LONG_PROBE, SHORT_PROBE, probe_outcomes, probe_values
 from problearn.compiler.program import Program
 from problearn.data.dataset import Dataset
@@ -60,8 +60,4 @@ def _tests(program: Program, dataset: Dataset | None) -> Iterator[Callable[..., 
 def reads_the_range(chain: Chain) -> bool:
     """Whether any link's code asks the task for the range of the hidden probability."""
     functions = (each for link in chain.links for each in own_functions(link.declaration))
-    names = [
-        {name for code in code_objects(each.__code__) for name in code.co_names}
-        for each in functions
-    ]
-    return any("task" in own and own & {"low", "high"} for own in names)
+    return any("task" in names and names & {"low", "high"} for names in map(names_in, functions))

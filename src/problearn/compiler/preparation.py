@@ -1,12 +1,12 @@
 """Turning a chain into a program, and making sure that the two agree."""
 
 from collections.abc import Mapping
-from types import FunctionType
 
 import numpy as np
 
 from problearn.compiler.agreement import Comparison
 from problearn.compiler.graph.symbols import NotCompilable
+from problearn.compiler.inspection.references import names_in, own_functions
 from problearn.compiler.interpreter import run_link
 from problearn.compiler.program import Program, Step
 from problearn.compiler.tracing.state import containers
@@ -83,42 +83,44 @@ def compile_link(link: Link, task: Task) -> Step:
     """One link's arithmetic, checked against its Python. Raises `NotCompilable` with a reason."""
     if not link.built_in:
         return _checked_step(link, task)
-    methods = link.declaration.declared(FunctionType).values()
-    key = (link.declaration, task, *link.parameters, *link.settings.items(), *methods)
+    functions = own_functions(link.declaration)
+    # Most never look at the task, and so are traced once for all datasets.
+    for_task = task if any("task" in names_in(each) for each in functions) else None
+    key = (link.declaration, for_task, *link.parameters, *link.settings.items(), *functions)
     if key not in _BUILT_IN_STEPS:
         _BUILT_IN_STEPS[key] = _checked_step(link, task)
     return _BUILT_IN_STEPS[key]
 
 
 def _checked_step(link: Link, task: Task) -> Step:
+    values = probe_values(link.parameters)
     if issubclass(link.declaration, SessionModel):
         if link.declaration.vectorized:
-            raise NotCompilable("")
-        run_link(link, task, probe_outcomes(SHORT_PROBE), probe_values(link.parameters), True)
+            raise NotCompilable("")  # It is fast as it is, so there is nothing to tell the user.
+        run_link(link, task, probe_outcomes(SHORT_PROBE), values, latents=True)
         raise NotCompilable("it is a function of a whole session")
 
-    # The tests hold the built-in models to their Python, so a glance at them will do.
+    # The tests hold the built-in models to their Python, so a glance at their estimates will do.
     thorough = not link.built_in
     outcomes = probe_outcomes(LONG_PROBE if thorough else SHORT_PROBE)
-    values = probe_values(link.parameters)
     # Any link but a learner reads a belief, for which the previous outcome stands in.
     belief = np.r_[0.5, outcomes[:-1]]
 
     def as_written(values: np.ndarray, trials: int | None = None) -> np.ndarray:
         beliefs = np.tile(belief, (_PROBE_SETS, 1))
-        outputs = run_link(link, task, outcomes[:trials], values, True, beliefs)
-        return np.array(outputs if thorough else outputs[:1])
+        return np.array(run_link(link, task, outcomes[:trials], values, thorough, beliefs))
 
     # A mistake is reported as such, and a model that cannot be traced is spared the long probe.
     expected = as_written(values, SHORT_PROBE)
     step = traced_step(link, task)
-    try:
-        expected = as_written(values) if thorough else expected
-    except ModelError:
-        # It takes a long session to fail, as with a history of a fixed size.
-        raise NotCompilable(f"it cannot be checked on {len(outcomes):,} trials") from None
-    if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
-        raise NotCompilable("it is random, or keeps state outside its attributes")
+    if thorough:
+        try:
+            expected = as_written(values)
+        except ModelError:
+            # It takes a long session to fail, as with a history of a fixed size.
+            raise NotCompilable(f"it cannot be checked on {len(outcomes):,} trials") from None
+        if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
+            raise NotCompilable("it is random, or keeps state outside its attributes")
     trials = np.column_stack([outcomes, made_up(list(link.inputs.values()), len(outcomes))])
     if trial := Comparison(link, step, task).first_difference(trials, belief, values, expected):
         raise NotCompilable(

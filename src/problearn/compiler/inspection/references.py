@@ -35,6 +35,11 @@ def _names(code: types.CodeType) -> tuple[set[str], set[str]]:
     return used, {name for inner in codes for name in inner.co_names}
 
 
+def names_in(function: types.FunctionType) -> set[str]:
+    """The globals and attributes that the function's code mentions."""
+    return _names(function.__code__)[1]
+
+
 def referents(function: types.FunctionType, package: str) -> dict[str, Any]:
     """The globals, closed-over variables and members of its author's modules that it names."""
     names, attributes = _names(function.__code__)
