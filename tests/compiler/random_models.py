@@ -11,7 +11,7 @@ import numpy as np
 
 from problearn import Task
 from problearn.compiler.graph.symbols import NotCompilable
-from problearn.compiler.preparation import traced_step
+from problearn.compiler.preparation import traced_link
 from problearn.compiler.program import Program
 from problearn.models.chain import Link
 
@@ -174,7 +174,7 @@ def verdict(seed, folder):
     path.write_text(source_of(seed), encoding="utf-8")
     link = Link.of(runpy.run_path(str(path), run_name=path.stem)["Random"])
     try:
-        step = traced_step(link, Task())
+        step = traced_link(link, Task())
     except NotCompilable:
         return "fell back"
     program = Program("", link.parameters, (), Task(), (), (step,), "", (*link.inputs.values(),))

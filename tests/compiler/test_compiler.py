@@ -21,7 +21,7 @@ from problearn.compiler.preparation import (
     prepare,
     probe_outcomes,
     probe_values,
-    traced_step,
+    traced_link,
 )
 from problearn.models.catalog import LEARNERS, RESPONSES, STAGES, find, resolve_one
 from problearn.models.chain import Link
@@ -270,7 +270,7 @@ def test_a_program_gives_what_its_python_gives(model):
 def test_a_built_in_that_was_compiled_for_one_task_is_right_for_another(model):
     link = resolve_one(model).links[0] if "+" in model else Link.of(find(model))
     for task in (Task(), Task(hazard=0.2, low=0.3, high=0.8)):
-        assert compile_link(link, task) == traced_step(link, task)
+        assert compile_link(link, task) == traced_link(link, task)
 
 
 def test_tracing_leaves_the_namespaces_as_they_were():

@@ -7,12 +7,13 @@ import pytest
 from scipy import special
 
 from problearn import Task
+from problearn.compiler.compiled_link import CompiledLink
 from problearn.compiler.graph import special as composed
 from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.derivatives import gradient
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Symbol
-from problearn.compiler.program import Program, Step
+from problearn.compiler.program import Program
 from problearn.models.parameter import Parameter
 
 SIZES = np.array([0, 1e-300, 1e-17, 1e-12, 1e-6, 0.3, 0.5, 0.7, 1, 2, 9, 10, 25, 40, 600])
@@ -42,7 +43,7 @@ def test_a_composed_functions_slope_is_the_textbook_one(function, slope, x):
     assembly = Assembly()
     (argument,) = assembly.leaves("parameter", 1)
     derivative = gradient(assembly, function(argument), [{argument.index: 1}])
-    step = Step(Recurrence.of(assembly.graph, [], [], derivative), 1)
+    step = CompiledLink(Recurrence.of(assembly.graph, [], [], derivative), 1)
     program = Program("", {"x": Parameter(0, 1)}, (), Task(), (), (step,))
     found = program.session(np.ones(1), x[None])[0, :, 0]
     np.testing.assert_allclose(found, slope(x), rtol=1e-9, atol=1e-14)

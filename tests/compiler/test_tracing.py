@@ -18,7 +18,7 @@ from support import AVERAGER, model_file
 
 from problearn import Model, Parameter, Task
 from problearn.compiler.graph.symbols import NotCompilable
-from problearn.compiler.preparation import prepare, traced_step
+from problearn.compiler.preparation import prepare, traced_link
 from problearn.compiler.program import Program
 from problearn.models.catalog import resolve_one
 from problearn.models.chain import Link
@@ -69,7 +69,7 @@ def model_with(step):
 
 def compiled(model, outcomes=OUTCOMES):
     link = Link.of(model)
-    program = Program("", link.parameters, (), Task(), (), (traced_step(link, Task()),))
+    program = Program("", link.parameters, (), Task(), (), (traced_link(link, Task()),))
     return program.session(np.array(outcomes, float), np.array([[0.3]]))[0, 0]
 
 
@@ -210,7 +210,7 @@ def test_a_grid_is_traced_until_compiling_would_not_pay(states, reason):
             return (self.rate * (self.points if outcome else 1 - self.points)).sum()
 
     with pytest.raises(NotCompilable, match=reason) if reason else contextlib.nullcontext():
-        assert len(traced_step(Link.of(Grid), Task()).recurrence.nodes) > 2 * states
+        assert len(traced_link(Link.of(Grid), Task()).recurrence.nodes) > 2 * states
 
 
 def test_random_models_give_what_their_python_gives(tmp_path):

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from problearn.compiler.compiled_link import BELIEF, FIRST_COLUMN, CompiledLink
 from problearn.compiler.interpreter import run_link
-from problearn.compiler.program import Program, Step
-from problearn.compiler.responses.response_step import scored_columns
+from problearn.compiler.program import Program
+from problearn.compiler.responses.compiled_response import scored_columns
 from problearn.data.dataset import Dataset, Task
 from problearn.errors import ModelError
-from problearn.models.chain import Chain, Link
+from problearn.models.chain import RESPONSE, Chain, Link
 from problearn.models.declaration import Response
 from problearn.models.inputs import Input
 
@@ -19,21 +20,23 @@ MAX_TRIALS, MAX_OPERATIONS = 200_000, 50_000_000
 
 
 class Comparison:
-    """A link and its compiled step, side by side."""
+    """A link's Python and its compiled code, side by side."""
 
-    def __init__(self, link: Link, step: Step, task: Task) -> None:
+    def __init__(self, link: Link, compiled: CompiledLink, task: Task) -> None:
         self.link, self.task = link, task
-        # The step reads its belief as one more column, so that it can be given any.
-        moved = {("input", 0): ("input", 2 + step.inputs)}
-        nodes = tuple(moved.get(node, node) for node in step.recurrence.nodes)
-        alone = Step(replace(step.recurrence, nodes=nodes), step.parameters, step.inputs + 1)
+        # The compiled link reads its belief as one more column, so that it can be given any.
+        moved = {("input", BELIEF): ("input", FIRST_COLUMN + compiled.inputs)}
+        nodes = tuple(moved.get(node, node) for node in compiled.recurrence.nodes)
+        alone = CompiledLink(
+            replace(compiled.recurrence, nodes=nodes), compiled.parameters, compiled.inputs + 1
+        )
         columns = (*link.inputs.values(), Input("(belief)"))
         self.program = Program("", link.parameters, (), task, (), (alone,), inputs=columns)
 
     def first_difference(
         self, trials: np.ndarray, belief: np.ndarray, values: np.ndarray, expected: np.ndarray
     ) -> int | None:
-        """The first trial, from 1, on which the step is further from `expected` than rounding.
+        """The first trial, from 1, on which compiled code is further from `expected` than rounding.
 
         Parameters
         ----------
@@ -63,14 +66,14 @@ def disagreement(chain: Chain, program: Program, dataset: Dataset, values: np.nd
     take turns, a session each, until the data, `MAX_TRIALS` or `MAX_OPERATIONS` run out. A
     response cannot be fitted as plain Python, so one that departs raises `ModelError`.
     """
-    steps = dict(enumerate(program.compiled, len(program.written)))
+    by_place = dict(enumerate(program.compiled, len(program.written)))
     responding = len(program.written) + len(program.compiled)
     if response := program.response:
         read = len(chain.links[responding].inputs)
-        steps[responding] = Step(response.recurrence, response.parameters, read)
+        by_place[responding] = CompiledLink(response.recurrence, response.parameters, read)
     compared = {
-        place: Comparison(chain.links[place], step, program.task)
-        for place, step in steps.items()
+        place: Comparison(chain.links[place], compiled, program.task)
+        for place, compiled in by_place.items()
         if not chain.links[place].built_in
     }
     if not compared:
@@ -81,7 +84,7 @@ def disagreement(chain: Chain, program: Program, dataset: Dataset, values: np.nd
     given = given[:, : 1 + len(chain.inputs)]
     if responding in compared:
         given = np.column_stack([given, *scored_columns(dataset.response_scale, streams.responses)])
-    operations = sum(len(step.recurrence.nodes) for step in steps.values())
+    operations = sum(len(compiled.recurrence.nodes) for compiled in by_place.values())
     most = min(MAX_TRIALS, MAX_OPERATIONS // operations)
 
     for subject, stream, rows in _turns(streams, values, most):
@@ -119,7 +122,7 @@ def _departure(
         own, values = np.split(values, [len(link.parameters)])
         if issubclass(link.declaration, Response):
             belief = np.r_[0.5, belief[:-1]] if link.declaration.kind == "choice" else belief
-            rows = rows[~np.isnan(read[:, list(link.inputs).index("(response)")])]
+            rows = rows[~np.isnan(read[:, list(link.inputs).index(RESPONSE)])]
             if not len(rows):
                 break
         belief, columns = belief[rows], np.column_stack([outcomes, read])[rows]

@@ -43,14 +43,13 @@ def look_ahead(program: Program, outcomes: np.ndarray) -> str:
     return ""
 
 
-def improbable(program: Program, session: np.ndarray) -> str:
+def _not_probabilities(program: Program, session: np.ndarray) -> str:
     """How the estimates are plainly not probabilities: often outside 0 to 1, at any parameters.
 
     A model that strays only in a part of its bounds is left to the fit, which avoids that part.
     So the search closes in on the parameters that stray least, and the first good ones end it.
     """
-    trials = session if session.ndim == 2 else program.made_up_trials(session)
-    trials = np.resize(trials, (_RANGE_TRIALS, trials.shape[1]))
+    trials = np.resize(session, (_RANGE_TRIALS, session.shape[1]))
     generator = np.random.default_rng(0)
     outcomes = generator.random(_RANGE_TRIALS) < np.repeat([0.3, 0.7], _RANGE_TRIALS // 2)
     both_ways = [np.column_stack([each, trials[:, 1:]]) for each in (outcomes, ~outcomes)]
@@ -80,12 +79,12 @@ def improbable(program: Program, session: np.ndarray) -> str:
 def refuse_if_unfair(program: Program, session: np.ndarray) -> None:
     """Stop a model that looks ahead, does not repeat, or does not estimate a probability.
 
-    `session` is a real one: its outcomes, or its rows of `Program.trials_of`.
+    `session` is a real one's rows of `Program.trials_of`.
     """
     # Compiled links are arithmetic on one trial at a time, and the tests check the built-in ones.
     if not all(link.built_in for link in program.written):
-        _refuse_if_it_peeks_or_varies(program, session if session.ndim == 1 else session[:, 0])
-    if how := improbable(program, session):
+        _refuse_if_it_peeks_or_varies(program, session[:, 0])
+    if how := _not_probabilities(program, session):
         held = [
             f"{name} = {each.low:g}" for name, each in program.parameters.items() if not each.free
         ]
@@ -98,8 +97,8 @@ def refuse_if_unfair(program: Program, session: np.ndarray) -> None:
         )
 
 
-def _refuse_if_it_peeks_or_varies(program: Program, session: np.ndarray) -> None:
-    sessions = probe_outcomes(48), session[:LONG_PROBE]
+def _refuse_if_it_peeks_or_varies(program: Program, real_outcomes: np.ndarray) -> None:
+    sessions = probe_outcomes(48), real_outcomes[:LONG_PROBE]
     repeats = [irreproducible(program, outcomes) for outcomes in sessions]
     with suppress(ModelError):  # A model may be written for short sessions only.
         repeats.append(irreproducible(program, probe_outcomes(LONG_PROBE)))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from problearn.compiler.inspection.code_reader import Reader
+from problearn.compiler.inspection.code_reader import CodeReader
 from problearn.compiler.inspection.references import own_functions
 from problearn.compiler.preparation import probe_outcomes, probe_values
 from problearn.compiler.program import Program
@@ -24,7 +24,7 @@ def fingerprint(program: Program) -> str:
     for link in program.written:
         parts += [
             link.settings,
-            *Reader(link.declaration).describe(link.declaration, link.declaration.name),
+            *CodeReader(link.declaration).describe(link.declaration, link.declaration.name),
         ]
     if program.written:
         beliefs = program.beliefs(
@@ -49,7 +49,7 @@ def link_fingerprints(chain: Chain) -> dict[str, str]:
     """A hash of what can be read of each class of the user's, whatever the run's options."""
     declarations = [link.unwrapped for link in chain.links if not link.built_in]
     return {
-        each.name: _hashed(list(Reader(each, strict=False).describe(each, each.name)))
+        each.name: _hashed(list(CodeReader(each, strict=False).describe(each, each.name)))
         for each in declarations
     }
 

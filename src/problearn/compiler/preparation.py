@@ -1,14 +1,16 @@
 """Turning a chain into a program, and making sure that the two agree."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from problearn.compiler.agreement import Comparison
+from problearn.compiler.compiled_link import CompiledLink
 from problearn.compiler.graph.symbols import NotCompilable
 from problearn.compiler.inspection.references import names_in, own_functions
 from problearn.compiler.interpreter import run_link
-from problearn.compiler.program import Program, Step
+from problearn.compiler.program import Program
 from problearn.compiler.tracing.state import containers
 from problearn.compiler.tracing.tracer import trace
 from problearn.data.dataset import Task
@@ -26,6 +28,7 @@ _PROBE_SETS = 3
 #: The most operations in `start` and one `update`. Each takes most of a millisecond to compile.
 #: That pays for longer where Python's own loops would do the work than where NumPy would.
 MAX_OPERATIONS_IN_LOOPS, MAX_OPERATIONS_IN_ARRAYS = 25_000, 8000
+#: How many operations each of these takes on a processor.
 _EXPANDED_SIZES = {"exp": 40, "log": 45, "power": 100}
 
 
@@ -36,7 +39,7 @@ def prepare(chain: Chain, task: Task, as_written: str = "") -> Program:
     If `as_written` gives a reason, none of the user's own links is compiled.
     """
     written, reason = list(chain.links), ""
-    compiled: list[Step] = []
+    compiled: list[CompiledLink] = []
     while written:
         link = written[-1]
         if as_written and not link.built_in:
@@ -76,23 +79,23 @@ def probe_values(parameters: Mapping[str, Parameter], sets: int = _PROBE_SETS) -
     return np.reshape(rows, (len(parameters), sets))
 
 
-_BUILT_IN_STEPS: dict[tuple[object, ...], Step] = {}
+_COMPILED_BUILT_INS: dict[tuple[object, ...], CompiledLink] = {}
 
 
-def compile_link(link: Link, task: Task) -> Step:
+def compile_link(link: Link, task: Task) -> CompiledLink:
     """One link's arithmetic, checked against its Python. Raises `NotCompilable` with a reason."""
     if not link.built_in:
-        return _checked_step(link, task)
+        return _checked_link(link, task)
     functions = own_functions(link.declaration)
     # Most never look at the task, and so are traced once for all datasets.
     for_task = task if any("task" in names_in(each) for each in functions) else None
     key = (link.declaration, for_task, *link.parameters, *link.settings.items(), *functions)
-    if key not in _BUILT_IN_STEPS:
-        _BUILT_IN_STEPS[key] = _checked_step(link, task)
-    return _BUILT_IN_STEPS[key]
+    if key not in _COMPILED_BUILT_INS:
+        _COMPILED_BUILT_INS[key] = _checked_link(link, task)
+    return _COMPILED_BUILT_INS[key]
 
 
-def _checked_step(link: Link, task: Task) -> Step:
+def _checked_link(link: Link, task: Task) -> CompiledLink:
     values = probe_values(link.parameters)
     if issubclass(link.declaration, SessionModel):
         if link.declaration.vectorized:
@@ -112,7 +115,7 @@ def _checked_step(link: Link, task: Task) -> Step:
 
     # A mistake is reported as such, and a model that cannot be traced is spared the long probe.
     expected = as_written(values, SHORT_PROBE)
-    step = traced_step(link, task)
+    compiled = traced_link(link, task)
     if thorough:
         try:
             expected = as_written(values)
@@ -122,15 +125,15 @@ def _checked_step(link: Link, task: Task) -> Step:
         if not np.array_equal(as_written(values[:, ::-1])[:, ::-1], expected, equal_nan=True):
             raise NotCompilable("it is random, or keeps state outside its attributes")
     trials = np.column_stack([outcomes, made_up(list(link.inputs.values()), len(outcomes))])
-    if trial := Comparison(link, step, task).first_difference(trials, belief, values, expected):
+    if trial := Comparison(link, compiled, task).first_difference(trials, belief, values, expected):
         raise NotCompilable(
             f"compiled, it differs from its Python on trial {trial} of a test session, as when a "
             "whole number grows without limit or rounding decides a comparison"
         )
-    return step
+    return compiled
 
 
-def traced_step(link: Link, task: Task) -> Step:
+def traced_link(link: Link, task: Task) -> CompiledLink:
     """`compile_link` without the comparison."""
     try:
         recurrence = trace(link, task)
@@ -140,20 +143,17 @@ def traced_step(link: Link, task: Task) -> Step:
         cause = f"one of its steps cannot be compiled: {explain(error)}"
         raise NotCompilable(cause) from None
     operations = sum(_EXPANDED_SIZES.get(node[0], 1) for node in recurrence.nodes)
-    if operations > MAX_OPERATIONS_IN_ARRAYS and operations > (
-        most := _most_operations(link, task)
-    ):
+    if not link.built_in and operations > (most := _most_operations(link, task)):
         raise NotCompilable(
             f"it takes about {round(operations, -3):,} arithmetic operations, and above "
             f"{most:,} compiling takes longer than it saves"
         )
-    return Step(recurrence, len(link.parameters), len(link.inputs))
+    return CompiledLink(recurrence, len(link.parameters), len(link.inputs))
 
 
-def _most_operations(link: Link, task: Task) -> float:
-    if link.built_in:
-        return np.inf
+def _most_operations(link: Link, task: Task) -> int:
     model = link.create(probe_values(link.parameters)[:, 0].tolist(), task)
-    model.start()
+    with suppress(ArithmeticError, ValueError):  # That makes only these values invalid.
+        model.start()
     in_arrays = any(isinstance(each, np.ndarray) for _, each in containers(vars(model)))
     return MAX_OPERATIONS_IN_ARRAYS if in_arrays else MAX_OPERATIONS_IN_LOOPS

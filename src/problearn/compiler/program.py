@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from problearn.compiler.compiled_link import CompiledLink
 from problearn.compiler.graph.assembly import Assembly, Part
-from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import Symbol
 from problearn.compiler.interpreter import interpret
 from problearn.compiler.llvm.kernel import Kernel
-from problearn.compiler.responses.response_step import ResponseStep
+from problearn.compiler.responses.compiled_response import CompiledResponse
 from problearn.compiler.trajectories import planned, sampling_kernel, trajectory_kernel
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Dataset, Task
@@ -26,15 +26,6 @@ from problearn.models.parameter import Parameter
 Built = TypeVar("Built")
 _KERNELS: dict[tuple[object, ...], Any] = {}
 _BUILDING = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Step:
-    """A compiled link, and how many parameters and columns of the data it takes."""
-
-    recurrence: Recurrence
-    parameters: int
-    inputs: int = 0
 
 
 class Unrolled(NamedTuple):
@@ -71,6 +62,9 @@ class Program:
     ----------
     latents
         The names of the exported variables.
+    written
+        The links that are called as Python: models of whole sessions, and whatever does not
+        compile or comes before a link that does not.
     slow_because
         Why the model runs in Python's interpreter, if it does.
     inputs
@@ -86,10 +80,10 @@ class Program:
     latents: Sequence[str]
     task: Task
     written: tuple[Link, ...]
-    compiled: tuple[Step, ...]
+    compiled: tuple[CompiledLink, ...]
     slow_because: str = ""
     inputs: tuple[Input, ...] = ()
-    response: ResponseStep | None = None
+    response: CompiledResponse | None = None
     variation: Variation | None = None
 
     @property
@@ -112,7 +106,11 @@ class Program:
     @cached_property
     def written_parameters(self) -> int:
         """How many of the parameters belong to the links that run as written."""
-        return self._with_copies(sum(len(link.parameters) for link in self.written))
+        return self._with_copies(self._declared_by_written)
+
+    @property
+    def _declared_by_written(self) -> int:
+        return sum(len(link.parameters) for link in self.written)
 
     @cached_property
     def belief_parameters(self) -> int:
@@ -126,7 +124,7 @@ class Program:
     def varying(self, variation: Variation | None) -> "Program":
         """The program with this variation in place of its own."""
         declared = self.declared_parameters
-        written = list(declared)[: sum(len(link.parameters) for link in self.written)]
+        written = list(declared)[: self._declared_by_written]
         if variation and variation.conditions_meet and {*written} & {*variation.varied}:
             raise InputError(
                 f"{self.name} is not compiled, so its parameters cannot change within a session, "
@@ -145,9 +143,9 @@ class Program:
     def arithmetic(self) -> str:
         """The same for any two programs whose kernels are the same."""
         written = [(len(each.parameters), len(each.inputs), each.latents) for each in self.written]
-        steps: list[Step | ResponseStep] = [*self.compiled]
-        steps += [self.response] if self.response else []
-        shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in steps]
+        links: list[CompiledLink | CompiledResponse] = [*self.compiled]
+        links += [self.response] if self.response else []
+        shapes = [(each.recurrence.digest, each.parameters, each.inputs) for each in links]
         first = self.response and self.response.kind, self._first_belief
         sizes = len(self.parameters), len(self.inputs)
         return repr((written, shapes, first, sizes, self.variation))
@@ -175,13 +173,13 @@ class Program:
         declared = assembly.leaves("parameter", len(self.parameters))
         if self.variation:
             declared = self.variation.chosen(declared, inputs.pop())
-        parameters = declared[sum(len(link.parameters) for link in self.written) :]
+        parameters = declared[self._declared_by_written :]
         inputs = inputs[sum(len(link.inputs) for link in self.written) :]
         belief, outputs = outcome if handed is None else handed, []
-        for step in self.compiled:
-            own, parameters = parameters[: step.parameters], parameters[step.parameters :]
-            read, inputs = inputs[: step.inputs], inputs[step.inputs :]
-            part = Part(assembly, step.recurrence, own)
+        for link in self.compiled:
+            own, parameters = parameters[: link.parameters], parameters[link.parameters :]
+            read, inputs = inputs[: link.inputs], inputs[link.inputs :]
+            part = Part(assembly, link.recurrence, own)
             outputs.append(part.outputs([belief, outcome, *read], advances=True))
             belief = outputs[-1][0]
         first = EVEN_ODDS if self._first_belief is None else declared[self._first_belief]

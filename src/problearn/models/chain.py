@@ -22,8 +22,9 @@ from problearn.models.stages._delay import Delay
 
 #: A fit's time and memory grow with the square of their number.
 MAX_PARAMETERS = 20
+RESPONSE = "(response)"
 #: A response's last inputs, which no column holds: the response, and the span to be scored.
-_SCORED = {f"({name})": Input(f"({name})") for name in ("response", *Span._fields)}
+_SCORED = {name: Input(name) for name in (RESPONSE, *(f"({each})" for each in Span._fields))}
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Link:
         if issubclass(self.declaration, Response):
             own |= _SCORED
             if self.declaration.kind == "choice":
-                own["(response)"] = Input("(response)", levels=("0", "1"))
+                own[RESPONSE] = Input(RESPONSE, levels=("0", "1"))
         return own
 
     @property

@@ -28,7 +28,7 @@ class NoFingerprint(Exception):
     """The model depends on something whose content cannot be read."""
 
 
-class Reader:
+class CodeReader:
     """Reads the code and data that belong with a model. A library's are known by name.
 
     What cannot be read raises `NoFingerprint` if the reader is strict, and is passed over if not.

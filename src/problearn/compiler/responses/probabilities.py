@@ -10,7 +10,7 @@ from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.llvm.codegen import Layout
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.program import Program
-from problearn.compiler.responses.response_step import scored_columns
+from problearn.compiler.responses.compiled_response import scored_columns
 from problearn.compiler.trajectories import planned
 from problearn.data.dataset import Dataset
 from problearn.data.scale import CHOICES

@@ -1,7 +1,6 @@
 """The tests that a user's response must pass before its likelihood may be compared."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from problearn.compiler.graph.recurrence import needed
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.preparation import probe_outcomes, probe_values
 from problearn.compiler.program import Program
+from problearn.compiler.responses.compiled_response import CompiledResponse, scored_columns
 from problearn.compiler.responses.probabilities import probability_kernel
-from problearn.compiler.responses.response_step import ResponseStep, scored_columns
 from problearn.compiler.trajectories import planned, sampling_kernel
 from problearn.data.dataset import Dataset
 from problearn.data.scale import Scale
@@ -44,9 +43,9 @@ class ResponseProbe:
             "", self.parameters, (), program.task, (), (), inputs=inputs, response=self.response
         )
         self._trials = np.column_stack([_beliefs(), made_up(inputs, PROBE_TRIALS)])
-        for place, each in enumerate(inputs if dataset else (), 1):
-            assert dataset
-            if len(given := (read := each.read(dataset))[~np.isnan(read)]):
+        columns = [each.read(dataset) for each in inputs] if dataset else []
+        for place, column in enumerate(columns, 1):
+            if len(given := column[~np.isnan(column)]):
                 sample = np.random.default_rng(place).choice(given, PROBE_TRIALS - 2)
                 self._trials[:, place] = np.r_[sample, given.min(), given.max()]
 
@@ -64,7 +63,8 @@ class ResponseProbe:
         steps = scale.low + scale.step * np.arange(scale.size)
         _, *span = scored_columns(scale, np.repeat(steps, PROBE_TRIALS))
         sessions = np.tile(np.column_stack([self._trials, responses]), (scale.size, 1))
-        return self._run(self._kernel, np.column_stack([sessions, *span]), values)[-1]
+        kernel = self._alone.kernel(probability_kernel, self.response.kind)
+        return self._run(kernel, np.column_stack([sessions, *span]), values)[-1]
 
     def drawn(self, scale: Scale, values: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         """The sampler's responses at these quantiles: (sets, trials)."""
@@ -78,10 +78,6 @@ class ResponseProbe:
         lengths, columns = np.full_like(starts, PROBE_TRIALS), np.repeat(range(sets), sessions)
         found = planned(self._alone, kernel, trials, starts, lengths, columns)(values)
         return found.reshape(-1, sets, sessions, PROBE_TRIALS)
-
-    @cached_property
-    def _kernel(self) -> Kernel:
-        return self._alone.kernel(probability_kernel, self.response.kind)
 
     def improper(self, scale: Scale, allow_nan: bool = False) -> tuple[str, str]:
         """Evidence of a probability outside 0 to 1, and of a sum over the steps that is not 1."""
@@ -104,9 +100,8 @@ class ResponseProbe:
 
 
 def _beliefs() -> np.ndarray:
-    beliefs = 0.7 * probe_outcomes(PROBE_TRIALS) + 0.3 * np.random.default_rng(1).random(
-        PROBE_TRIALS
-    )
+    noise = np.random.default_rng(1).random(PROBE_TRIALS)
+    beliefs = 0.7 * probe_outcomes(PROBE_TRIALS) + 0.3 * noise
     beliefs[::6] = np.resize([0.5, 0.001, 0.999, 0.4, 0.6], len(beliefs[::6]))
     return beliefs
 
@@ -128,9 +123,9 @@ def described(parameters: Mapping[str, Parameter], values: np.ndarray) -> str:
     return named and f" with {named}"
 
 
-def sees_its_response(response: ResponseStep) -> str:
+def sees_its_response(response: CompiledResponse) -> str:
     """How the response that is scored gets into the arithmetic other than through update()."""
-    recurrence, given = response.recurrence, 2 + response.inputs
+    recurrence, given = response.recurrence, response.response_input
 
     def reads(roots: tuple[int, ...], inputs: range) -> bool:
         leaves = {recurrence.nodes[index] for index in needed(recurrence.nodes, roots)}

@@ -5,26 +5,26 @@ from dataclasses import replace
 from problearn.compiler.graph.symbols import NotCompilable
 from problearn.compiler.preparation import compile_link
 from problearn.compiler.program import Program
-from problearn.compiler.responses.response_step import ResponseStep
+from problearn.compiler.responses.compiled_response import CompiledResponse
 from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
 from problearn.models.declaration import Response
 
 
-def compile_response(link: Link, task: Task, inputs: int) -> ResponseStep:
+def compile_response(link: Link, task: Task, inputs: int) -> CompiledResponse:
     """The response, which reads so many columns of the data, as a recurrence."""
     declaration = link.declaration
     assert issubclass(declaration, Response)
     try:
-        step = compile_link(link, task)
+        compiled = compile_link(link, task)
     except NotCompilable as reason:
         raise ModelError(
             f"The response {declaration.name} cannot be compiled, because {reason}. A response has "
             "too many parameters to be fitted as plain Python, so rewrite that part."
         ) from None
-    return ResponseStep(
-        declaration.name, step.recurrence, step.parameters, inputs, declaration.kind
+    return CompiledResponse(
+        declaration.name, compiled.recurrence, compiled.parameters, inputs, declaration.kind
     )
 
 
@@ -32,5 +32,7 @@ def responding(learner: Program, chain: Chain) -> Program:
     """The program of the chain's learner and stages, with the chain's response if it has one."""
     if not chain.response:
         return learner
-    step = compile_response(chain.response, learner.task, len(chain.inputs) - len(learner.inputs))
-    return replace(learner, parameters=chain.parameters, inputs=chain.inputs, response=step)
+    compiled = compile_response(
+        chain.response, learner.task, len(chain.inputs) - len(learner.inputs)
+    )
+    return replace(learner, parameters=chain.parameters, inputs=chain.inputs, response=compiled)

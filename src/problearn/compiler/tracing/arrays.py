@@ -13,6 +13,7 @@ import numpy as np
 from problearn.compiler.graph import number_types, special
 from problearn.compiler.graph.number_types import FLOAT, Types
 from problearn.compiler.graph.symbols import Graph, NotCompilable, Symbol, where
+from problearn.compiler.tracing.stand_ins import METHODS
 
 
 def _extreme(first: Symbol, second: Symbol, second_wins: Symbol) -> Symbol:
@@ -21,10 +22,9 @@ def _extreme(first: Symbol, second: Symbol, second_wins: Symbol) -> Symbol:
     return result.typed(FLOAT) if FLOAT in (first.types, second.types) else result
 
 
-_METHODS = ("exp", "expm1", "fabs", "log", "log10", "log1p", "log2", "sqrt", "tanh")
 #: Universal functions by name, for one element.
 _ELEMENTWISE: dict[str, Callable[..., Symbol]] = {
-    **{name: getattr(Symbol, name) for name in _METHODS},
+    **{name: getattr(Symbol, name) for name in METHODS},
     **{name: getattr(special, name) for name in ("erf", "erfc", "expit", "logit", "logaddexp")},
     "gammaln": special.lgamma,
     "maximum": lambda first, second: _extreme(first, second, second > first),

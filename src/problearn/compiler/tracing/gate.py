@@ -29,15 +29,8 @@ _FAITHFUL = (
 _TYPE_TESTS = (type, isinstance, hasattr, getattr, callable)
 _CALLING_THEIR_FIRST_ARGUMENT = (map, filter, functools.reduce)
 _UNREPEATABLE = (
-    "random",
-    "numpy.random",
-    "secrets",
-    "time",
-    "datetime",
-    "uuid",
-    "os",
-    "posix",
-    "nt",
+    *("random.", "numpy.random.", "secrets.", "uuid."),
+    *("time.", "datetime.", "os.", "posix.", "nt."),
 )
 _CONVERSIONS: dict[Any, Callable[[Symbol], Symbol]] = {
     **dict.fromkeys([float, np.float64], lambda x: x.typed(FLOAT)),
@@ -108,9 +101,7 @@ class Gate:
             )
         if _among(function, (eval, exec, contextlib.suppress)):
             raise NotCompilable(f"it uses {function.__name__}()")
-        if self._updating and f"{_home(function)}.".startswith(
-            tuple(f"{x}." for x in _UNREPEATABLE)
-        ):
+        if self._updating and f"{_home(function)}.".startswith(_UNREPEATABLE):
             raise NotCompilable("it is random, or reads the clock or the system")
         # The first few look at the frame that calls them.
         if _among(function, (super, vars, locals, globals)) or self._sees_to_itself(function):

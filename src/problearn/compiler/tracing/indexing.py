@@ -97,9 +97,8 @@ def _positions(sequence: Any, index: Symbol, axis: int) -> _Candidates:
 def _keys(table: dict[Any, Any], key: Any, storing: bool) -> _Candidates:
     candidates = []
     for each in table:
-        if isinstance(each, tuple) == isinstance(key, tuple) and len(_parts(each)) == len(
-            _parts(key)
-        ):
+        same_kind = isinstance(each, tuple) == isinstance(key, tuple)
+        if same_kind and len(_parts(each)) == len(_parts(key)):
             matches = [mine == theirs for mine, theirs in zip(_parts(key), _parts(each))]
             if all(isinstance(match, Symbol) or match for match in matches):
                 unknown = (match for match in matches if isinstance(match, Symbol))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from problearn.compiler.compiled_link import OUTCOME
 from problearn.compiler.graph.number_types import INT
 from problearn.compiler.graph.symbols import LEAVES, Graph, NotCompilable, Symbol
 
@@ -82,13 +83,13 @@ class BranchingGraph(Graph):
                 results = self._merged(condition, results, otherwise)
             return results
 
-        return self._merged(self.add("input", 1).index, explore(1, {}), explore(0, {}))
+        return self._merged(self.add("input", OUTCOME).index, explore(1, {}), explore(0, {}))
 
     def _merged(self, condition: int, if_true: Results, if_false: Results) -> Results:
         """Choose between two runs where they first differ, so that what follows is shared."""
         if if_true.keys() != if_false.keys():
             raise NotCompilable("the size of its state depends on a parameter")
-        binary = self.nodes[condition] == ("input", 1)
+        on_outcome = self.nodes[condition] == ("input", OUTCOME)
         done: dict[tuple[int, int], int] = {}
 
         def merge(root: tuple[int, int]) -> int:
@@ -101,7 +102,7 @@ class BranchingGraph(Graph):
                     continue
                 if first == second:
                     done[pair] = first
-                elif binary and (left, right) == (("number", "1.0"), ("number", "0.0")):
+                elif on_outcome and (left, right) == (("number", "1.0"), ("number", "0.0")):
                     done[pair] = condition
                 elif left[0] != right[0] or left[0] in LEAVES:
                     done[pair] = self.add("select", condition, first, second).index

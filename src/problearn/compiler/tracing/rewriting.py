@@ -19,7 +19,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 
 from problearn.compiler.graph.symbols import NotCompilable
-from problearn.compiler.inspection.references import code_objects, referents
+from problearn.compiler.inspection.references import code_objects, names_in, referents
 from problearn.compiler.tracing.gate import Gate
 
 # A constant that stands for the gate until the code is compiled, so that no global is needed.
@@ -131,7 +131,7 @@ def _plain_arithmetic(function: FunctionType) -> bool:
     """Whether code without a source, as typed at a prompt, has no need of the gate."""
     if function.__code__.co_filename == "<string>" and function.__name__.startswith("__"):
         return True  # It is generated, as for a dataclass.
-    codes = list(code_objects(function.__code__))
+    codes = code_objects(function.__code__)
     steps = [each for code in codes for each in dis.get_instructions(code)]
     named = {each.argval for each in steps if each.opname == "LOAD_GLOBAL"}
 
@@ -144,7 +144,7 @@ def _plain_arithmetic(function: FunctionType) -> bool:
 
     return (
         not any(each.opname in ("IS_OP", "MATCH_CLASS", "IMPORT_NAME") for each in steps)
-        and not any(_REVEALING_ATTRIBUTES.intersection(code.co_names) for code in codes)
+        and not _REVEALING_ATTRIBUTES & names_in(function)
         and named & vars(builtins).keys() <= _HARMLESS_BUILTINS
         and all(map(harmless, referents(function, "").values()))
     )

@@ -36,9 +36,10 @@ def _log(value: Any, base: Any = None) -> Any:
     return value.log() if base is None else math.log(value) / math.log(base)
 
 
-_METHODS = ("exp", "expm1", "fabs", "log10", "log1p", "log2", "sqrt", "tanh")
+#: The functions that `math`, NumPy and `Symbol` all know by the same name.
+METHODS = ("exp", "expm1", "fabs", "log", "log10", "log1p", "log2", "sqrt", "tanh")
 _SYMBOLIC = {
-    **{getattr(math, name): getattr(Symbol, name) for name in _METHODS},
+    **{getattr(math, name): getattr(Symbol, name) for name in METHODS},
     math.erf: special.erf,
     math.erfc: special.erfc,
     math.lgamma: special.lgamma,

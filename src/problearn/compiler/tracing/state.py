@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from problearn.compiler.graph.symbols import NUMBER, Graph, NotCompilable, Symbol
-from problearn.compiler.inspection.code_reader import Reader
-from problearn.compiler.inspection.references import code_objects, is_own
+from problearn.compiler.inspection.code_reader import CodeReader
+from problearn.compiler.inspection.references import code_objects, is_own, names_in
 from problearn.compiler.tracing.stand_ins import STAND_INS
 
 #: An attribute's name, then the keys that lead to a value inside it.
@@ -100,7 +100,7 @@ def snapshot(container: Any) -> list[object]:
 
 def surroundings(model: Any, attributes: dict[str, Any]) -> dict[str, list[object]]:
     """All that the model can reach but its attributes' numbers. No update may change it."""
-    reader = Reader(type(model), strict=False, whole_modules=False)
+    reader = CodeReader(type(model), strict=False, whole_modules=False)
     reader.seen |= {id(each): (0, each) for each in (model, *STAND_INS.values())}
     found = {"a variable outside self": list(reader.describe(type(model), ""))}
     for name, value in attributes.items():
@@ -115,7 +115,7 @@ def surroundings(model: Any, attributes: dict[str, Any]) -> dict[str, list[objec
 
 def reachable(declaration: type) -> list[Any]:
     """The functions, containers and other objects that a class can reach, however indirectly."""
-    reader = Reader(declaration, strict=False, whole_modules=False)
+    reader = CodeReader(declaration, strict=False, whole_modules=False)
     list(reader.describe(declaration, ""))
     return [*(each for _, each in reader.seen.values()), *reader.arrays]
 
@@ -134,8 +134,7 @@ def written_by_user(function: Any, declaration: type) -> bool:
 
 def looks_for_attributes(functions: list[types.FunctionType]) -> bool:
     """Whether the code might act on an attribute's absence, which only the first trial shows."""
-    codes = (code for function in functions for code in code_objects(function.__code__))
-    return any(_REFLECTION.intersection(code.co_names) for code in codes)
+    return any(_REFLECTION & names_in(function) for function in functions)
 
 
 def refuse_except_clauses(functions: list[types.FunctionType]) -> None:

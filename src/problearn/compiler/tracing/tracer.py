@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from problearn.compiler.compiled_link import BELIEF, FIRST_COLUMN
 from problearn.compiler.graph.number_types import INT, Types
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.graph.symbols import NotCompilable, Symbol, where
@@ -50,7 +51,11 @@ def trace(link: Link, task: Task) -> Recurrence:
 
 
 class _Tracer:
-    """The watch on a user's model is most of the cost. The tests keep it on the built-in ones."""
+    """Traces one link.
+
+    A user's is `watched` for whatever arithmetic would miss, such as state kept outside its
+    attributes. That is most of the cost, so the built-in ones are watched only in the tests.
+    """
 
     def __init__(self, link: Link, task: Task) -> None:
         self.link, self.task, self.watched = link, task, not link.built_in
@@ -86,11 +91,11 @@ class _Tracer:
             [results[when, place] for place in self.carried] for when in ("first", "next")
         )
         outputs = [symbol for key, symbol in results.items() if key[0] == "output"]
-        if self.watched and graph.nodes[results["sound", 0].index][0] != "number":
+        if self.watched and graph.nodes[results["valid", 0].index][0] != "number":
             # From the trial on which a requirement fails, the trajectory is invalid.
-            sound = where(results["sound", 0], graph.add("state", len(initial)), 0)
-            initial, following = [*initial, graph.symbol(1)], [*following, sound]
-            outputs = [where(sound, each, math.nan) for each in outputs]
+            valid = where(results["valid", 0], graph.add("state", len(initial)), 0)
+            initial, following = [*initial, graph.symbol(1)], [*following, valid]
+            outputs = [where(valid, each, math.nan) for each in outputs]
         return Recurrence.of(graph, initial, following, outputs)
 
     def found_more_state(self, results: Results) -> bool:
@@ -114,7 +119,7 @@ class _Tracer:
             for slot, (place, types) in enumerate(self.carried.items())
         }
         vars(model).update(replaced(graph, vars(model), state))
-        inputs = [graph.add("input", 2 + index) for index in range(len(link.inputs))]
+        inputs = [graph.add("input", FIRST_COLUMN + index) for index in range(len(link.inputs))]
         for index, declared in enumerate(link.inputs.values()):
             if declared.levels:
                 # An empty cell is the first level, as in the interpreter.
@@ -122,7 +127,7 @@ class _Tracer:
                 inputs[index] = where(level == level, level, 0).typed(INT)
 
         names = list(vars(model))
-        update = partial(link.advance, model, graph.add("input", 0), outcome, inputs)
+        update = partial(link.advance, model, graph.add("input", BELIEF), outcome, inputs)
         estimate = self.watch(model, update) if self.watched else update()
         following = numbers({name: getattr(model, name) for name in names})
         _refuse_if_changed([f"self.{place[0]}" for place in following.keys() ^ first.keys()])
@@ -140,7 +145,7 @@ class _Tracer:
             for place, value in values.items()
         }
         if self.watched:
-            results["sound", 0] = self.soundness(graph, state)
+            results["valid", 0] = self.validity(graph, state)
         return results
 
     def started(self, graph: BranchingGraph) -> Any:
@@ -178,7 +183,7 @@ class _Tracer:
         )
         return estimate
 
-    def soundness(self, graph: BranchingGraph, state: dict[Place, Symbol]) -> Symbol:
+    def validity(self, graph: BranchingGraph, state: dict[Place, Symbol]) -> Symbol:
         """Whether all that this path took for granted holds."""
         for symbol in state.values():
             if float not in symbol.types and int in symbol.types:

@@ -16,7 +16,7 @@ from problearn.compiler.graph.symbols import Symbol, where
 from problearn.compiler.llvm.codegen import Layout
 from problearn.compiler.llvm.kernel import Kernel
 from problearn.compiler.program import Program, Unrolled
-from problearn.compiler.responses.response_step import ResponseStep, scored_columns
+from problearn.compiler.responses.compiled_response import CompiledResponse, scored_columns
 from problearn.data.dataset import Dataset
 from problearn.models.distributions import Span
 
@@ -43,7 +43,7 @@ class SquaredError:
 class Deviance(NamedTuple):
     """Twice the negative log of the response's probability, which is reported in nats."""
 
-    response: ResponseStep
+    response: CompiledResponse
     reported_unit: float = 0.5
     columns: int = 1 + len(Span._fields)
 

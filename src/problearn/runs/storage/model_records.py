@@ -5,11 +5,12 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
+from problearn.compiler.compiled_link import CompiledLink
 from problearn.compiler.fingerprint import file_hash, link_fingerprints
 from problearn.compiler.graph.recurrence import Recurrence
 from problearn.compiler.influence import reads_the_range
-from problearn.compiler.program import Program, Step
-from problearn.compiler.responses.response_step import ResponseStep
+from problearn.compiler.program import Program
+from problearn.compiler.responses.compiled_response import CompiledResponse
 from problearn.compiler.variation import Variation
 from problearn.data.dataset import Task
 from problearn.models.inputs import Input
@@ -115,7 +116,10 @@ def stored_program(
 ) -> Program:
     """The model as it was fitted. No code is read, so one that ran as written needs `learner`."""
     if learner is None:
-        steps = (Step(Recurrence.from_json(text), *counts) for text, *counts in entry["arithmetic"])
+        steps = (
+            CompiledLink(Recurrence.from_json(text), *counts)
+            for text, *counts in entry["arithmetic"]
+        )
         learner = Program(name, {}, entry["latents"], task, (), tuple(steps))
     response = entry.get("response")
     program = replace(
@@ -123,7 +127,9 @@ def stored_program(
         parameters=_parameters(entry),
         inputs=tuple(Input(**each) for each in entry.get("inputs", ())),
         response=response
-        and ResponseStep(**response | {"recurrence": Recurrence.from_json(response["recurrence"])}),
+        and CompiledResponse(
+            **response | {"recurrence": Recurrence.from_json(response["recurrence"])}
+        ),
     )
     return program.varying(variation_of(entry) if entry.get("variation") else None)
 

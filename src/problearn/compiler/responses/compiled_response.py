@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from problearn.compiler.compiled_link import FIRST_COLUMN
 from problearn.compiler.graph.assembly import Assembly, Part
 from problearn.compiler.graph.recurrence import Recurrence, needed
 from problearn.compiler.graph.symbols import Symbol, where
@@ -32,7 +33,7 @@ def scored_columns(scale: Scale, responses: np.ndarray) -> list[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class ResponseStep:
+class CompiledResponse:
     """The probability of a span of responses, as a recurrence.
 
     Attributes
@@ -50,6 +51,11 @@ class ResponseStep:
     parameters: int
     inputs: int
     kind: str
+
+    @property
+    def response_input(self) -> int:
+        """The place of the response among the recurrence's inputs. The span's follow it."""
+        return FIRST_COLUMN + self.inputs
 
     def probability(
         self,
@@ -88,7 +94,7 @@ class ResponseStep:
     @cached_property
     def memory(self) -> int | None:
         """How many earlier responses its distribution depends on; None if there is no limit."""
-        nodes, response = self.recurrence.nodes, ("input", 2 + self.inputs)
+        nodes, response = self.recurrence.nodes, ("input", self.response_input)
 
         def oldest(root: int, ages: list[int]) -> int:
             leaves = [nodes[index] for index in needed(nodes, [root])]
