@@ -1,25 +1,28 @@
 """Opening a stored run."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
+from problearn.runs.columns import rows_where
 from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED
 from problearn.runs.ranking import score_named
-from problearn.runs.results import Run, empty_table
+from problearn.runs.results import Run, stacked_table
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import stored_array, stored_dataset
 from problearn.runs.storage.model_records import model_info, section
 from problearn.runs.storage.store import Store, open_store
-from problearn.runs.storage.tables import Tables, model_tables
+from problearn.runs.storage.tables import ModelRows, model_rows
 
-_LIKELIHOOD_TABLES = ("likelihood", "likelihood_parameters", "likelihood_halves")
+#: What a `Run` calls each score's folds, parameters and halves.
+_TABLES = {
+    MSE: ("scores", "parameters", "halves"),
+    LIKELIHOOD: ("likelihood", "likelihood_parameters", "likelihood_halves"),
+}
 
 
 def load_run(folder: str | Path) -> Run:
@@ -27,7 +30,9 @@ def load_run(folder: str | Path) -> Run:
 
     If a later extension of the run was interrupted, this is the run as it last finished.
     """
-    return assembled(Path(folder).expanduser().resolve(), {})
+    folder = Path(folder).expanduser().resolve()
+    with open_store(folder) as store:
+        return assembled(folder, store, finished_manifest(store, folder), {})
 
 
 def as_run(run: Run | str | Path) -> Run:
@@ -48,29 +53,40 @@ def finished_manifest(store: Store, folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
-    """The stored run, reusing datasets that are already in memory."""
-    with open_store(folder) as store:
-        manifest = finished_manifest(store, folder)
-        records = manifest["datasets"]
-        datasets = {
-            name: at_hand.get(name) or stored_dataset(store, name, record)
+def assembled(
+    folder: Path, store: Store, manifest: Mapping[str, Any], at_hand: Mapping[str, Dataset]
+) -> Run:
+    """The run that a manifest describes, reusing datasets that are already in memory."""
+    records = manifest["datasets"]
+    datasets = {
+        name: at_hand.get(name) or stored_dataset(store, name, record)
+        for name, record in records.items()
+    }
+
+    def rows_of(role: str, key: str = "key") -> dict[tuple[str, str], ModelRows]:
+        return {
+            (name, model): model_rows(
+                store, datasets[name], [*record["subjects"].values()], model, entry, key
+            )
             for name, record in records.items()
+            for model, entry in section(record, role).items()
         }
 
-        def tables(role: str, key: str = "key") -> list[Tables]:
-            return [
-                model_tables(store, datasets[name], [*record["subjects"].values()], *item, key)
-                for name, record in records.items()
-                for item in section(record, role).items()
-            ]
-
-        scores, parameters, halves = _joined(tables(MSE), "scores", "parameters", "halves")
-        by_likelihood = _joined(tables(LIKELIHOOD), *_LIKELIHOOD_TABLES)
-        unpooled = by_likelihood[1]
-        if manifest["settings"]["pooling"] != "none":
-            unpooled = _joined(tables(LIKELIHOOD, "unpooled_key"), *_LIKELIHOOD_TABLES)[1]
-        shared = _joined(tables(SHARED), *_LIKELIHOOD_TABLES)[0]
+    rows = {role: rows_of(role) for role in (MSE, LIKELIHOOD)}
+    pooled = manifest["settings"]["pooling"] != "none"
+    unpooled = rows_of(LIKELIHOOD, "unpooled_key") if pooled else rows[LIKELIHOOD]
+    tables = {
+        name: stacked_table(name, [getattr(each, part) for each in rows[role].values()])
+        for role, names in _TABLES.items()
+        for part, name in zip(ModelRows._fields, names)
+    }
+    tables["unpooled_likelihood_parameters"] = stacked_table(
+        "likelihood_parameters",
+        [rows_where(each.parameters, each.parameters["fold"] == 0) for each in unpooled.values()],
+    )
+    tables["shared_likelihood"] = stacked_table(
+        "likelihood", [each.folds for each in rows_of(SHARED).values()]
+    )
     infos = {
         role: {
             name: {model: model_info(model, each) for model, each in section(record, role).items()}
@@ -114,46 +130,32 @@ def assembled(folder: Path, at_hand: Mapping[str, Dataset]) -> Run:
         settings=Settings(**manifest["settings"]),
         datasets=datasets,
         models=models[MSE],
-        scores=scores,
-        parameters=parameters,
-        halves=halves,
-        notes=tuple(_notes(records, {MSE: scores, LIKELIHOOD: by_likelihood[0]})),
+        notes=tuple(_notes(records, rows)),
         predictions=predictions,
         folds=lambda dataset: per_trial(dataset, "folds"),
         ideal_observer=ideal_observer,
         likelihood_models=models[LIKELIHOOD],
         likelihood_models_on=infos[LIKELIHOOD],
-        likelihood=by_likelihood[0],
-        likelihood_parameters=by_likelihood[1],
-        likelihood_halves=by_likelihood[2],
-        unpooled_likelihood_parameters=unpooled[unpooled["fold"] == 0].reset_index(drop=True),
-        shared_likelihood=shared,
         inert={
             (role, name, model): tuple(entry.get("inert", ()))
             for role in infos
             for name, record in records.items()
             for model, entry in section(record, role).items()
         },
+        **tables,
     )
 
 
-_empty = cache(empty_table)
-
-
-def _joined(tables: Sequence[Tables], *names: str) -> list[pd.DataFrame]:
-    if not tables:
-        return [_empty(name).copy() for name in names]
-    return [pd.concat(parts, ignore_index=True) for parts in zip(*tables)]
-
-
-def _notes(records: Mapping[str, Any], folds: Mapping[str, pd.DataFrame]) -> list[str]:
+def _notes(
+    records: Mapping[str, Any], rows: Mapping[str, Mapping[tuple[str, str], ModelRows]]
+) -> list[str]:
     notes = [note for record in records.values() for note in record["fold_notes"]]
-    for role, rows in folds.items():
-        fitted = rows[rows["fold"] == 1].groupby(["dataset", "model"]).size()
+    for role, own in rows.items():
         for name, record in records.items():
             for model, entry in section(record, role).items():
                 notes += entry["notes"]
-                if missing := len(record["subjects"]) - fitted[name, model]:
+                fitted = np.count_nonzero(own[name, model].folds["fold"] == 1)
+                if missing := len(record["subjects"]) - fitted:
                     notes.append(
                         f"{model} was not fitted to {missing} subjects that were added to {name} "
                         "later. Name it in --models to fit them."

@@ -1,7 +1,8 @@
 """From the scores of folds to a ranking of models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,19 @@ def score_named(name: str) -> Score:
     return SCORES[name]
 
 
+def error_table(
+    subject: np.ndarray, model: np.ndarray, folds: Mapping[str, Any], score: str
+) -> np.ndarray:
+    """`subject_errors` as an array, given the row and the column that each fold belongs to."""
+    shape = subject.max(initial=-1) + 1, model.max(initial=-1) + 1
+    cell, trials = subject * shape[1] + model, np.asarray(folds["n_test"], float)
+    means = np.asarray(folds[f"test_{score_named(score).unit}"], float)
+    sums = np.where(folds["status"] == "ok", means * trials, np.nan)
+    total, count = (np.bincount(cell, part, shape[0] * shape[1]) for part in (sums, trials))
+    with np.errstate(invalid="ignore"):
+        return (total / count).reshape(shape)
+
+
 def subject_errors(scores: pd.DataFrame, score: str = "mse") -> pd.DataFrame:
     """The held-out score over one dataset's scored trials: a row a subject, a column a model.
 
@@ -65,28 +79,29 @@ def subject_errors(scores: pd.DataFrame, score: str = "mse") -> pd.DataFrame:
     """
     subject, subjects = pd.factorize(scores["subject"])
     model, models = pd.factorize(scores["model"])
-    cell, shape = subject * len(models) + model, (len(subjects), len(models))
-    trials = scores["n_test"].to_numpy(float)
-    means = scores[f"test_{score_named(score).unit}"].to_numpy(float)
-    sums = np.where(scores["status"] == "ok", means * trials, np.nan)
-    total, count = (np.bincount(cell, part, shape[0] * shape[1]) for part in (sums, trials))
-    with np.errstate(invalid="ignore"):
-        errors = (total / count).reshape(shape)
+    errors = error_table(subject, model, scores, score)
     return pd.DataFrame(errors, pd.Index(subjects, name="subject"), pd.Index(models, name="model"))
 
 
 def comparable(errors: pd.DataFrame) -> pd.DataFrame:
-    """The models that can be ranked, on the subjects that they have in common.
+    """The models that can be ranked, on the subjects that they have in common."""
+    return errors.iloc[comparable_places(errors.to_numpy(float))]
 
-    While that would cost more than one subject and more than a fifth of them, the model with the
-    fewest subjects is set aside.
+
+def comparable_places(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns that can be ranked.
+
+    While keeping only the subjects that all models have would cost more than one subject and more
+    than a fifth of them, the model with the fewest subjects is set aside.
     """
-    while errors.shape[1]:
-        fitted, common = len(errors.dropna(how="all")), errors.dropna()
+    models = np.arange(errors.shape[1])
+    while len(models):
+        known = ~np.isnan(errors[:, models])
+        fitted, common = known.any(axis=1).sum(), np.flatnonzero(known.all(axis=1))
         if len(common) and fitted - len(common) <= max(1, MOST_EXCLUDED * fitted):
-            return common
-        errors = errors.drop(columns=errors.count().idxmin())
-    return errors.iloc[:0]
+            return common, models
+        models = np.delete(models, known.sum(axis=0).argmin())
+    return np.empty(0, int), models
 
 
 def tied(errors: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -95,42 +110,65 @@ def tied(errors: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.abs(errors - others) <= smaller * TIE_RELATIVE + TIE_ABSOLUTE
 
 
+def _levelled(errors: np.ndarray) -> np.ndarray:
+    order = np.argsort(errors, axis=-1)
+    ranked = np.take_along_axis(errors, order, axis=-1)
+    for place in range(1, ranked.shape[-1]):
+        lower, own = ranked[..., place - 1], ranked[..., place]
+        ranked[..., place] = np.where(tied(lower, own), lower, own)
+    return np.take_along_axis(ranked, np.argsort(order, axis=-1), axis=-1)
+
+
 def levelled(errors: pd.DataFrame) -> pd.DataFrame:
     """The errors, with those of a subject that tie made equal, so that rounding decides nothing."""
-    order = np.argsort(errors.to_numpy(float), axis=1)
-    ranked = np.take_along_axis(errors.to_numpy(float), order, axis=1)
-    for place in range(1, ranked.shape[1]):
-        lower, own = ranked[:, place - 1], ranked[:, place]
-        ranked[:, place] = np.where(tied(lower, own), lower, own)
-    values = np.take_along_axis(ranked, np.argsort(order, axis=1), axis=1)
-    return pd.DataFrame(values, errors.index, errors.columns)
+    return pd.DataFrame(_levelled(errors.to_numpy(float)), errors.index, errors.columns)
 
 
-def _simplest_first(models: pd.Index, free_parameters: Mapping[str, int]) -> list[str]:
-    return sorted(models, key=lambda name: (free_parameters[name], name))
+def places_in_order(
+    errors: np.ndarray, models: Iterable[str], free_parameters: Mapping[str, int]
+) -> np.ndarray:
+    """The models' places along the last axis, from the lowest error up, with NaN last.
+
+    A tie goes to the model with fewer parameters, then by name.
+    """
+    keys = [(free_parameters[name], name) for name in models]
+    simplest_first = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
+    return simplest_first[np.argsort(_levelled(errors[..., simplest_first]), kind="stable")]
 
 
 def best_models(errors: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.Series:
-    """Each subject's best model. A tie goes to the one with fewer parameters, then by name."""
+    """Each subject's best model. `errors` is as from `comparable`."""
     if errors.empty:
         return pd.Series(index=errors.index, dtype="str")
-    return levelled(errors[_simplest_first(errors.columns, free_parameters)]).idxmin(axis=1)
-
-
-def _mean_errors(errors: pd.DataFrame) -> pd.Series:
-    return levelled(errors.mean().to_frame().T).iloc[0]
+    places = places_in_order(errors.to_numpy(float), errors.columns, free_parameters)
+    return pd.Series(errors.columns[places[:, 0]].array, errors.index)
 
 
 def best_first(errors: pd.DataFrame, free_parameters: Mapping[str, int]) -> pd.Index:
-    """The models by their mean errors. Ties are settled as in `best_models`."""
-    means = _mean_errors(errors[_simplest_first(errors.columns, free_parameters)])
-    return means.sort_values(kind="stable").index
+    """The models by their mean errors."""
+    means = errors.mean().to_numpy(float)
+    return errors.columns[places_in_order(means, errors.columns, free_parameters)]
+
+
+def _on_test_scale(errors: np.ndarray, score: str) -> np.ndarray:
+    errors = _levelled(errors)
+    return np.log(errors.clip(min=TIE_ABSOLUTE)) if score_named(score).by_ratio else errors
 
 
 def on_test_scale(errors: pd.DataFrame, score: str) -> pd.DataFrame:
     """The errors in the units whose differences are tested: nats, or the logarithm of the MSE."""
-    errors = levelled(errors)
-    return np.log(errors.clip(lower=TIE_ABSOLUTE)) if score_named(score).by_ratio else errors
+    return pd.DataFrame(_on_test_scale(errors.to_numpy(float), score), errors.index, errors.columns)
+
+
+def p_values(errors: np.ndarray, score: str) -> np.ndarray:
+    """`p_best` of an array whose subjects are in the order of their labels."""
+    means = _levelled(errors.mean(axis=0))
+    if (best := means == means.min()).all():
+        return np.ones(len(means))
+    # The layout in memory decides how sums are rounded.
+    losses = np.asfortranarray(_on_test_scale(errors, score))
+    p = p_none_better(losses, score_named(score).unseen_skew)
+    return np.where(best, 1.0, p)
 
 
 def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
@@ -140,42 +178,4 @@ def p_best(errors: pd.DataFrame, score: str) -> pd.Series:
     """
     if errors.empty:
         return pd.Series(index=errors.columns, dtype=float)
-    losses = on_test_scale(errors.sort_index(), score).to_numpy()
-    p = pd.Series(p_none_better(losses, score_named(score).unseen_skew), errors.columns)
-    means = _mean_errors(errors)
-    return p.mask(means == means.min(), 1.0)
-
-
-def leaderboard(
-    scores: pd.DataFrame, free_parameters: Mapping[str, int], score: str = "mse"
-) -> pd.DataFrame:
-    """A row for each dataset and model, best first.
-
-    A model that cannot be ranked has no error, and is not ruled out.
-    """
-    mean, train = score_named(score).column, f"train_{score_named(score).unit}"
-    boards = []
-    # A score that the run lacks still gives a table with its columns.
-    for dataset, rows in scores.groupby("dataset", sort=False) if len(scores) else [("", scores)]:
-        errors = subject_errors(rows, score)
-        common = comparable(errors)
-        counts = best_models(common, free_parameters).value_counts()
-        ranked = rows[rows["subject"].isin(common.index) & rows["model"].isin(common.columns)]
-        board = pd.DataFrame(
-            {
-                mean: common.mean(),
-                "subjects_best": counts.reindex(errors.columns, fill_value=0),
-                train: ranked.groupby(["model", "subject"])[train].mean().groupby("model").mean(),
-                "free_parameters": pd.Series(free_parameters, dtype=int),
-                "subjects_ranked": common.count().reindex(errors.columns, fill_value=0),
-                "subjects_excluded": len(errors) - len(common),
-                "failed_folds": (rows["status"] != "ok").groupby(rows["model"]).sum(),
-                "ruled_out": p_best(common, score).reindex(errors.columns) <= RULED_OUT_LEVEL,
-            },
-            index=errors.columns,
-        )
-        order = best_first(common.reindex(columns=errors.columns), free_parameters)
-        board = board.loc[order].reset_index()
-        board.insert(0, "dataset", dataset)
-        boards.append(board)
-    return pd.concat(boards, ignore_index=True)
+    return pd.Series(p_values(errors.sort_index().to_numpy(float), score), errors.columns)

@@ -1,8 +1,8 @@
 """A finished run, as analyses and reports see it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 from problearn.models.parameter import Parameter
 from problearn.runs import ranking
+from problearn.runs.columns import Columns, stacked
+from problearn.runs.leaderboard import leaderboard
 from problearn.runs.settings import Settings
 
 
@@ -77,8 +79,18 @@ _TYPES = {
 }
 
 
+def stacked_table(name: str, parts: Sequence[Columns]) -> pd.DataFrame:
+    """One of a run's tables, such as "scores", with the rows of all the parts."""
+    return stacked(parts, _COLUMNS[name].split()) if parts else empty_table(name)
+
+
 def empty_table(name: str) -> pd.DataFrame:
-    """One of a run's tables, such as "scores", with its columns and no rows."""
+    """One of a run's tables with its columns and no rows."""
+    return _without_rows(name).copy()
+
+
+@cache
+def _without_rows(name: str) -> pd.DataFrame:
     columns = _COLUMNS[name].split()
     return pd.DataFrame({each: pd.Series(dtype=_TYPES.get(each, float)) for each in columns})
 
@@ -218,12 +230,8 @@ class Run:
         return self.fits("mse").free_parameters
 
     def _ranked(self, score: str) -> pd.DataFrame:
-        folds = self.fits(score).folds
-        boards = [
-            ranking.leaderboard(rows, self.fits(score, name).free_parameters, score)
-            for name, rows in folds.groupby("dataset", sort=False)
-        ]
-        return pd.concat(boards or [ranking.leaderboard(folds, {}, score)], ignore_index=True)
+        free = {name: self.fits(score, name).free_parameters for name in self.datasets}
+        return leaderboard(self.fits(score).folds, free, score)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -233,9 +241,7 @@ class Run:
     @cached_property
     def learners(self) -> pd.DataFrame:
         """As `leaderboard`, by the held-out likelihood: ``cv_loss`` is in nats a response."""
-        board = self._ranked("likelihood")
-        board.insert(4, "ruled_out", board.pop("ruled_out"))
-        return board
+        return self._ranked("likelihood")
 
     def board(self, dataset: str, score: str) -> pd.DataFrame:
         """One dataset's rows of `learners` or of `leaderboard`."""

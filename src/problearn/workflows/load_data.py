@@ -71,11 +71,10 @@ def load_data(
 
 def check_options_apply(data: list[DataSpec], table: TableOptions | None) -> None:
     """Refuse options for reading a table if there is none, rather than ignore them."""
-    given = [
-        name
-        for name, value in vars(table or TableOptions()).items()
-        if value != getattr(TableOptions(), name)
-    ]
+    defaults = vars(TableOptions())
+    given = (
+        [name for name, value in vars(table).items() if value != defaults[name]] if table else []
+    )
     if given and not any(map(is_table, data)):
         raise InputError(
             f"--{given[0].replace('_', '-')} says how to read a table of your own, and the data "

@@ -122,7 +122,7 @@ def run(
         manifest, datasets = extend(opened, lineup, cohorts, keep_others=out is not None)
         for name, rows in sources.items():
             rows.save(opened.store, name, cohorts[name].digests)
-        result = assembled(folder, {each.name: each for each in datasets})
+        result = assembled(folder, opened.store, manifest, {each.name: each for each in datasets})
         write_tables(result, manifest)
     return result
 

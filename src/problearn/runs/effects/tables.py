@@ -37,24 +37,29 @@ def conditions_of(data: Dataset) -> tuple[str, ...]:
     return labels.compacted().names if labels else ()
 
 
+def can_show_effects(run: Run, dataset: str) -> bool:
+    """Whether the dataset has likelihood fits, and groups, covariates or a varied parameter."""
+    data, models = run.datasets[dataset], run.fits("likelihood", dataset).models.values()
+    return any(data.groups is not None or data.covariates or model.varied for model in models)
+
+
 def dataset_effects(run: Run, dataset: str) -> pd.DataFrame:
     """One dataset's rows of `effects`, with their `DETAILS`."""
     data, fits, tables = run.datasets[dataset], run.unpooled_likelihood_parameters, []
-    fits = fits[fits["dataset"] == dataset]
-    if data.groups is not None or data.covariates or (fits["condition"] != "").any():
+    if can_show_effects(run, dataset):
         design = groups_of(data), covariates_of(data), conditions_of(data)
-        for model, values in fits.groupby("model", sort=False):
+        for model, values in fits[fits["dataset"] == dataset].groupby("model", sort=False):
             inert = run.inert.get(("likelihood", dataset, model), ())
             declared = run.fits("likelihood", dataset).models[model].parameters
             acting = {name: each for name, each in declared.items() if name not in inert}
             table = parameter_effects(values, acting, *design)
             tables.append(table.assign(dataset=dataset, model=model))
     columns = [*EFFECT_COLUMNS, *DETAILS]
-    return _stacked(tables, columns)[columns]
+    return _stacked(tables, columns)
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    tables = [table for table in tables if len(table)]
+    tables = [table[columns] for table in tables if len(table)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
 
@@ -75,8 +80,7 @@ def effects(run: Run | str | Path) -> pd.DataFrame:
         differ between subjects there is no interval and no p.
     """
     run = as_run(run)
-    tables = [dataset_effects(run, name)[EFFECT_COLUMNS] for name in run.datasets]
-    return _stacked(tables, EFFECT_COLUMNS)
+    return _stacked([dataset_effects(run, name) for name in run.datasets], EFFECT_COLUMNS)
 
 
 def varying_gain(run: Run | str | Path) -> pd.DataFrame:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 import pandas as pd
 
 from problearn.errors import InputError
 from problearn.files import UNFINISHED_PREFIX, replacing
-from problearn.runs.effects.tables import effects, varying_gain
+from problearn.runs.effects.tables import can_show_effects, effects, varying_gain
 from problearn.runs.results import Run
 from problearn.runs.storage.model_records import SECTIONS, model_info, section
 from problearn.runs.storage.store import DATABASE, FORMAT_VERSION
@@ -97,10 +98,9 @@ def _write_or_remove(table: pd.DataFrame, path: Path) -> None:
 
 def _as_written(table: pd.DataFrame) -> pd.DataFrame:
     """R, pandas and spreadsheets all read TRUE and FALSE as such."""
-    truths = table.select_dtypes(bool)
-    return table.assign(
-        **{name: truths[name].map({True: "TRUE", False: "FALSE"}) for name in truths}
-    )
+    if "ruled_out" not in table:
+        return table
+    return table.assign(ruled_out=np.where(table["ruled_out"], "TRUE", "FALSE"))
 
 
 def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
@@ -127,8 +127,10 @@ def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
     summary = {"format_version": FORMAT_VERSION, **manifest, "datasets": datasets}
     with replacing(run.folder / SUMMARY) as path:
         path.write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
+    expected = any(can_show_effects(run, dataset) for dataset in run.datasets)
     for name, table_of in OCCASIONAL_TABLES.items():
-        _write_or_remove(table_of(run), run.folder / name)
+        if expected or (run.folder / name).exists():
+            _write_or_remove(table_of(run), run.folder / name)
 
 
 def _shown(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:

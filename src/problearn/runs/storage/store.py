@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ FIT_ARRAYS = {
     "intervals": "<f8",
 }
 
-#: What turns each format into the next. A new file goes through them all.
+#: What turns each format into the next.
 _MIGRATIONS = (
     f"""
     PRAGMA application_id = {_APPLICATION_ID};
@@ -228,12 +229,11 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
         )
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
-            store = Store(connection)
             if create and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                store.upgrade()
+                _blank().backup(connection)
             if _checked_format(connection, path) == 1:
                 connection.executescript(_VIEWS_OF_FORMAT_1)
-            yield store
+            yield Store(connection)
     except sqlite3.DatabaseError as error:
         remedy = "Restore it from a copy, or use another folder."
         if isinstance(error, sqlite3.OperationalError):
@@ -242,6 +242,14 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
                 "again; finished fits are kept."
             )
         raise InputError(f"Cannot use {path}: {error}. {remedy}") from None
+
+
+@cache
+def _blank() -> sqlite3.Connection:
+    """An empty store. Copying it is quicker than taking each new file through the migrations."""
+    connection = sqlite3.connect(":memory:", check_same_thread=False)
+    Store(connection).upgrade()
+    return connection
 
 
 def _checked_format(connection: sqlite3.Connection, path: Path) -> int:

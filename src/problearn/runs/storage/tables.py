@@ -1,80 +1,72 @@
-"""A run's stored fits as tables."""
+"""A run's stored fits as the columns of its tables."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from problearn.data.dataset import Dataset
-from problearn.fitting.subject_fit import HALVES, SubjectFit
+from problearn.fitting.subject_fit import HALVES
+from problearn.runs.columns import Columns, rows_where
 from problearn.runs.storage.model_records import variation_of
 from problearn.runs.storage.store import Store
 
 
-class Tables(NamedTuple):
-    """One model's rows on one dataset, with the columns of its score."""
+class ModelRows(NamedTuple):
+    """One model's rows on one dataset. A table takes the columns that its score has."""
 
-    folds: pd.DataFrame
-    parameters: pd.DataFrame
-    halves: pd.DataFrame
+    folds: Columns
+    parameters: Columns
+    halves: Columns
 
 
-def model_tables(
+def model_rows(
     store: Store,
     dataset: Dataset,
     digests: Sequence[str],
     model: str,
     entry: Mapping[str, Any],
     key: str = "key",
-) -> Tables:
+) -> ModelRows:
     """The fits under one of the entry's keys."""
     found = [store.fit(entry[key], digest, predictions=False) for digest in digests]
     fitted = np.flatnonzero([fit is not None for fit in found])
-    fits: list[SubjectFit] = [fit for fit in found if fit]
-    labels = pd.Index(dataset.subjects, dtype="str")[fitted]
-    by_likelihood, unit = (True, "loss") if entry.get("response") else (False, "mse")
-    variation = variation_of(entry)
-    names, conditions = (
-        pd.Index([each[side] for each in variation.fitted], dtype="str") for side in (0, 1)
-    )
+    fits = [fit for fit in found if fit]
+    subjects = np.array(dataset.subjects, object)[fitted]
+    names, conditions = np.array(variation_of(entry).fitted, object).reshape(-1, 2).T
     had = _conditions_had(dataset, list(conditions))[fitted]
 
-    def frame(counts: np.ndarray, **columns: Any) -> pd.DataFrame:
-        named = {"dataset": dataset.name, "model": model}
-        same = {key: pd.Index([name]).repeat(counts.sum()) for key, name in named.items()}
-        return pd.DataFrame({**same, "subject": labels.repeat(counts), **columns}, copy=False)
+    def labels(counts: Sequence[int]) -> Columns:
+        return {
+            "dataset": np.array([dataset.name], object).repeat(sum(counts)),
+            "model": np.array([model], object).repeat(sum(counts)),
+            "subject": subjects.repeat(counts),
+        }
 
-    def parameters(column: str, first: int, rows: list[np.ndarray]) -> pd.DataFrame:
-        numbers = np.concatenate([np.arange(first, first + len(each)) for each in rows])
-        place = np.tile(np.arange(len(names)), len(numbers))
-        table = frame(
-            np.array([each.size for each in rows]),
-            **{column: np.repeat(numbers, len(names))},
-            **({"condition": conditions.take(place)} if by_likelihood else {}),
-            parameter=names.take(place),
-            value=np.concatenate(rows).ravel(),
-        )
-        if by_likelihood and column == "fold":
-            ends = np.full((2, len(table)), np.nan)
-            ends[:, table["fold"] == 0] = np.hstack([fit.intervals for fit in fits])
-            table["low"], table["high"] = ends
-        wanted = np.repeat(had, [len(each) for each in rows], axis=0).ravel()
-        return table if wanted.all() else table[wanted]
+    def parameters(column: str, first: int, values: list[np.ndarray]) -> Columns:
+        numbers = np.concatenate([np.arange(first, first + len(each)) for each in values])
+        columns = labels([each.size for each in values]) | {
+            column: np.repeat(numbers, len(names)),
+            "condition": np.tile(conditions, len(numbers)),
+            "parameter": np.tile(names, len(numbers)),
+            "value": np.concatenate(values).ravel(),
+        }
+        if entry.get("response") and column == "fold":
+            ends = np.full((2, len(columns["fold"])), np.nan)
+            ends[:, columns["fold"] == 0] = np.hstack([fit.intervals for fit in fits])
+            columns["low"], columns["high"] = ends
+        return rows_where(columns, had.repeat([len(each) for each in values], axis=0).ravel())
 
-    folds = np.array([len(fit.test_loss) for fit in fits])
-    losses = {
+    unit, folds = "loss" if entry.get("response") else "mse", [len(fit.test_loss) for fit in fits]
+    scores = {
+        "fold": np.concatenate([np.arange(1, count + 1) for count in folds]),
         f"train_{unit}": np.concatenate([fit.train_loss[1 : -len(HALVES)] for fit in fits]),
         f"test_{unit}": np.concatenate([fit.test_loss for fit in fits]),
+        "n_test": np.concatenate([fit.n_test for fit in fits]),
+        "status": np.array([status for fit in fits for status in fit.statuses], object),
     }
-    return Tables(
-        frame(
-            folds,
-            fold=np.concatenate([np.arange(1, count + 1) for count in folds]),
-            **losses,
-            n_test=np.concatenate([fit.n_test for fit in fits]),
-            status=[status for fit in fits for status in fit.statuses],
-        ),
+    return ModelRows(
+        labels(folds) | scores,
         parameters("fold", 0, [fit.parameters[: -len(HALVES)] for fit in fits]),
         parameters("half", HALVES[0], [fit.parameters[-len(HALVES) :] for fit in fits]),
     )
