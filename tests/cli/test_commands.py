@@ -114,6 +114,7 @@ def test_learning_rates_writes_its_figure():
         ("predict hmm simulated --param hazard=nan", "finite number"),
         ("report .", "holds no run"),
         ("simulate hmm --task mine", "no task named"),
+        ("simulate hmm --task foucault --schedule 0.95,0.05", "outside the task's range"),
         ("recover --subjects 1000000", "limit"),
     ],
 )

@@ -100,3 +100,10 @@ def test_noise_leaves_the_mean_report_where_it_was(value):
     noisy = add_report_noise(values, offsets, 0.2, 0, np.random.default_rng(0))
     assert noisy.min() >= 0 and noisy.max() <= 1 and noisy.std() > 0.01
     assert noisy.mean() == pytest.approx(value, abs=0.002)
+
+
+@pytest.mark.parametrize("schedule", [(0.8,), (0.8, 0.2), (0.8, 0.8, 0.2, 0.5, 0.8)])
+def test_a_schedules_hazard_is_how_often_its_probability_changes(schedule):
+    design = Design(Task(), 1, 3001, schedule=schedule, block_trials=10)
+    changed = np.diff(simulate_task(design, 1, seed=0).true_probability) != 0
+    assert Design.hazard_of(schedule, 10) == pytest.approx(changed.mean())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -11,6 +10,7 @@ import problearn
 from problearn import InputError
 from problearn.cli import options
 from problearn.cli.option_groups import Group
+from problearn.cli.options import given
 
 
 def _design(
@@ -43,42 +43,33 @@ def _design(
     )
     for_task = given(hazard=hazard, **dict(zip(("low", "high"), ends)))
     for_design = given(min_run=min_run, max_run=max_run, min_odds_ratio=min_odds_ratio)
-    shares = schedule and tuple(options.number("--schedule", each) for each in schedule.split(","))
-    if for_design and shares:
-        raise InputError("A --schedule has no random changes. Leave out the limits on those.")
-    for_design |= given(schedule=shares or None, block_trials=block_trials)
-    if shares:
-        changes = sum(one != other for one, other in zip(shares, (*shares[1:], shares[0])))
-        each = block_trials or problearn.Design.block_trials
-        for_task.setdefault("hazard", changes / (len(shares) * each))
-    return partial(_changed_design, task, for_task, for_design, given(cues=cues))
+    if schedule:
+        if for_design:
+            raise InputError("A --schedule has no random changes. Leave out the limits on those.")
+        shares = options.numbers("--schedule", schedule)
+        block = problearn.Design.block_trials if block_trials is None else block_trials
+        for_design = {"schedule": shares, "block_trials": block}
+        for_task.setdefault("hazard", problearn.Design.hazard_of(shares, block))
+    elif block_trials is not None:
+        raise InputError("--block-trials belongs to a --schedule. Give one, as in 0.8,0.2.")
+    changed = bool(for_task or for_design)
+    for_design |= given(cues=cues)
 
-
-def _changed_design(
-    task: str | None,
-    for_task: dict[str, Any],
-    for_design: dict[str, Any],
-    cues: dict[str, Any],
-    default: str,
-    real: "problearn.Dataset | None" = None,
-) -> "problearn.Design | None":
-    """The named task with the changes. Changes alone start from the real one, or Gallistel's."""
-    changed = for_task or for_design
-    if real and not task:
-        own = {"task": replace(real.task, **for_task), **for_design, **cues}
-        design = problearn.Design.like(real, **own) if changed or cues else None
-    else:
+    def design(default: str, real: "problearn.Dataset | None" = None) -> "problearn.Design | None":
+        """The named task with the changes. Changes alone alter the real one, or Gallistel's."""
+        if real and not task:
+            own = replace(real.task, **for_task)
+            return (
+                problearn.Design.like(real, task=own, **for_design)
+                if changed or for_design
+                else None
+            )
         base = problearn.Design.of(task or ("gallistel" if changed else default))
         if base.schedule and changed:
             raise InputError(f"The {task} task has a fixed schedule. Change another task, or none.")
-        design = replace(base, task=replace(base.task, **for_task), **for_design, **cues)
-    if "block_trials" in for_design and "schedule" not in for_design:
-        raise InputError("--block-trials belongs to a --schedule. Give one, as in 0.8,0.2.")
+        return replace(base, task=replace(base.task, **for_task), **for_design)
+
     return design
-
-
-def given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _effect(

@@ -68,35 +68,44 @@ ProbabilityRange = Annotated[
 NoReport = Annotated[bool, Option("--no-report", help="Write the tables but not report.html.")]
 
 
-def number(option: str, given: str) -> float:
+def given(**values: Any) -> dict[str, Any]:
+    """The options that the user gave, so that the rest keep the library's defaults."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def number(option: str, typed: str) -> float:
     try:
-        if math.isfinite(value := float(given)):
+        if math.isfinite(value := float(typed)):
             return value
     except ValueError:
         pass
-    raise InputError(f"{option} has {given!r} where a finite number is needed, such as 0.05.")
+    raise InputError(f"{option} has {typed!r} where a finite number is needed, such as 0.05.")
 
 
-def two_numbers(option: str, given: str) -> tuple[float, float]:
-    ends = given.replace(":", ",").split(",")
+def numbers(option: str, typed: str) -> tuple[float, ...]:
+    return tuple(number(option, part) for part in typed.split(","))
+
+
+def two_numbers(option: str, typed: str) -> tuple[float, float]:
+    ends = typed.replace(":", ",").split(",")
     if len(ends) != 2:
-        raise InputError(f"{option} has {given!r}. Give two numbers, such as 0.1,0.9.")
+        raise InputError(f"{option} has {typed!r}. Give two numbers, such as 0.1,0.9.")
     return number(option, ends[0]), number(option, ends[1])
 
 
-def whole_numbers(option: str, given: str | None) -> list[int]:
-    parts = given.split(",") if given else []
+def whole_numbers(option: str, typed: str | None) -> list[int]:
+    parts = typed.split(",") if typed else []
     if not all(part.strip().isdecimal() for part in parts):
-        raise InputError(f"{option} is {given!r}. Give whole numbers, such as 10 or 2,5,10.")
+        raise InputError(f"{option} is {typed!r}. Give whole numbers, such as 10 or 2,5,10.")
     return [int(part) for part in parts]
 
 
 def assignments(
-    option: str, given: list[str] | None, read: Callable[[str, str], Value], commas: bool = True
+    option: str, typed: list[str] | None, read: Callable[[str, str], Value], commas: bool = True
 ) -> dict[str, Value]:
     """NAME=VALUE pairs, from repeats of an option or from a list with commas."""
     found: dict[str, Value] = {}
-    for pair in (part for each in given or [] for part in (each.split(",") if commas else [each])):
+    for pair in (part for each in typed or [] for part in (each.split(",") if commas else [each])):
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not name or not equals:
             raise InputError(f"{option} has {pair!r}. Write NAME=VALUE.")
@@ -106,8 +115,8 @@ def assignments(
     return found
 
 
-def as_typed(option: str, given: str) -> str:
-    return given
+def as_typed(option: str, typed: str) -> str:
+    return typed
 
 
 def _overrides(

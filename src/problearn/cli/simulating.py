@@ -1,5 +1,6 @@
 """The commands that simulate."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,8 @@ from typer import Argument, Option
 import problearn
 from problearn import InputError
 from problearn.cli import options
-from problearn.cli.design_options import Design, Effect, given
+from problearn.cli.design_options import Design, Effect
+from problearn.cli.options import given
 from problearn.cli.terminal import TerminalProgress, finish, say, show, write_rows
 
 _RESPONDING = "How subjects respond"
@@ -51,8 +53,9 @@ def simulate(
 ) -> None:
     """Write a table of a model's ratings or choices, which `run` reads.
 
-    The task is Foucault's unless another is given. Parameters that are not given are drawn for
-    each subject. Without --response or --noise, the ratings are the model's own estimates.
+    The task is Foucault's by default; options such as --hazard alter Gallistel's unless --task
+    names another. Parameters that are not given are drawn for each subject. Without --response or
+    --noise, the ratings are the model's own estimates.
     """
     if out and out.exists():
         raise InputError(f"{out} already exists. Remove it, or give --out another name.")
@@ -69,9 +72,12 @@ def simulate(
         **effect,
         **given(noise=noise, autocorrelation=autocorrelation),
     )
-    problearn.write_table(frame, out) if out else write_rows([frame])
+    if out:
+        problearn.write_table(frame, out)
+    else:
+        write_rows([frame])
     TerminalProgress().notice(
-        f"To fit these reports as they were made, give run --hazard {design.task.hazard} "
+        f"To fit these responses as they were made, give run --hazard {design.task.hazard} "
         f"--probability-range {design.task.low},{design.task.high}."
     )
 
@@ -134,9 +140,17 @@ def recover(
     run = problearn.load_run(source) if source else None
     real = run.datasets.get(dataset or next(iter(run.datasets))) if run else None
     task = design("foucault" if effect or search else "recovery", real)
-    job = problearn.separating_designs if search else problearn.recover
+    study: Callable[..., Any] = problearn.recover
+    show_result, write_report = (
+        _show_recovery,
+        None if no_report else problearn.write_recovery_report,
+    )
+    if effect:
+        study, show_result, write_report = problearn.effect_power, _show_power, None
+    elif search:
+        study, show_result, write_report = problearn.separating_designs, _show_designs, None
     with TerminalProgress() as progress:
-        result = (problearn.effect_power if effect else job)(
+        result = study(
             models,
             task=task,
             source=run,
@@ -161,9 +175,8 @@ def recover(
                 parameters_only=parameters_only or None,
             ),
         )
-    (_show_power if effect else _show_designs if search else _show_recovery)(result)
-    reported = not (no_report or effect or search)
-    finish(result, problearn.write_recovery_report if reported else None)
+    show_result(result)
+    finish(result, write_report)
 
 
 def _show_recovery(result: Any) -> None:

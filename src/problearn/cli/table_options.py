@@ -11,14 +11,14 @@ from problearn.cli.options import (
     ProbabilityRange,
     as_typed,
     assignments,
-    number,
+    numbers,
     text,
     two_numbers,
 )
 
 
-def _names(given: list[str] | None) -> list[str]:
-    return [name.strip() for each in given or [] for name in each.split(",") if name.strip()]
+def _names(typed: list[str] | None) -> list[str]:
+    return [name.strip() for each in typed or [] for name in each.split(",") if name.strip()]
 
 
 def _table(
@@ -65,14 +65,13 @@ def _table(
     ] = False,
     sheet: Annotated[str | None, text("NAME", "The sheet, or R or MATLAB table, to read.")] = None,
 ) -> "problearn.TableOptions":
-    steps = tuple(number("--rating-scale", part) for part in _names([rating_scale or ""]))
     return problearn.TableOptions(
         columns=assignments("--columns", columns, as_typed),
         where=where or (),
         ignore=_names(ignore),
         covariates=_names(covariates),
         choice_one=choice_one,
-        rating_scale=steps if rating_scale else None,  # type: ignore[arg-type]
+        rating_scale=numbers("--rating-scale", rating_scale) if rating_scale else None,  # type: ignore[arg-type]
         timing=timing,  # type: ignore[arg-type]
         hazard=hazard,
         probability_range=two_numbers("--probability-range", probability_range)

@@ -56,11 +56,9 @@ def show(
         for name, heading in headings.items()
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for row in frame[list(headings)].itertuples(index=False):
-        cells = (
-            "" if cell != cell else format(cell, digits) if isinstance(cell, float) else str(cell)
-            for cell in row
-        )
+    shown = frame[list(headings)]
+    for row in shown.astype(object).where(shown.notna(), "").itertuples(index=False):
+        cells = (format(cell, digits) if isinstance(cell, float) else str(cell) for cell in row)
         table.add_row(*map(_plain, cells))
     _console().print(table)
 

@@ -1,6 +1,7 @@
 """Experimental designs, and the tasks that go by a name."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,13 @@ class Design:
         own: Any = {"task": dataset.task, "sessions": sessions, "trials": trials, "cues": cues}
         return Design(**own | changes)
 
+    @staticmethod
+    def hazard_of(schedule: tuple[float, ...], block_trials: int) -> float:
+        """The share of trials after which the probability changes, as a schedule repeats."""
+        check_count("block_trials", block_trials, least=1)
+        changes = sum(one != other for one, other in pairwise((*schedule, schedule[0])))
+        return changes / (len(schedule) * block_trials)
+
     def as_options(self) -> str:
         """The options that give `simulate` or `recover` this design."""
         own: dict[str, object] = {
@@ -103,6 +111,11 @@ class Design:
                 raise InputError(
                     f"A block of {self.block_trials} trials cannot hold a share of {probability} "
                     f"ones. Give multiples of 1/{self.block_trials} from 0 to 1."
+                )
+            if not self.task.low - 1e-9 <= probability <= self.task.high + 1e-9:
+                raise InputError(
+                    f"The schedule has {probability}, outside the task's range of {self.task.low} "
+                    f"to {self.task.high}, which the models rely on. Widen --probability-range."
                 )
 
     def _check_changes(self) -> None:
