@@ -174,10 +174,19 @@ def test_a_missing_code_that_would_do_nothing_is_refused():
 def test_a_comma_that_may_mark_thousands_is_not_guessed(option):
     frame = experiment()
     income = frame.subject.map({1: "950", 2: "1,200", 3: "2,500", 4: "800"})
-    with pytest.raises(InputError, match=r"row 120 .* the comma in '1,200'"):
+    with pytest.raises(InputError, match=r"row 120 .* '1,200' may be a fraction"):
         read(frame.assign(income=income), **{option: ["income"]})
     data = read(frame.assign(income=income.replace("800", "0,8")), **{option: ["income"]})
     assert_array_equal(data.columns["income"][::120], [950, 1.2, 2.5, 0.8])
+
+
+def test_a_point_may_mark_thousands_only_between_semicolons(tmp_path):
+    frame = experiment().assign(income="1.200")
+    frame.to_csv(path := tmp_path / "lab.csv", index=False)
+    assert set(read(path, covariates=["income"]).columns["income"]) == {1.2}
+    frame.to_csv(path, index=False, sep=";", decimal=",")
+    with pytest.raises(InputError, match="may be a fraction or be in thousands"):
+        read(path, covariates=["income"])
 
 
 def test_an_input_does_not_displace_the_outcomes_in_the_frame():

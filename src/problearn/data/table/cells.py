@@ -59,13 +59,13 @@ def is_filled(cells: pa.Array) -> np.ndarray:
     return filled.to_numpy(zero_copy_only=False)
 
 
-def may_be_thousands(cells: pa.Array) -> np.ndarray:
-    """Which cells are like 1,200, unless another, such as 0,5, shows that commas are decimal."""
-    with_comma, like_thousands = (
+def may_be_thousands(cells: pa.Array, marks: str) -> np.ndarray:
+    """Which cells are like 1,200, unless another, such as 0,5, shows that the mark is decimal."""
+    with_mark, like_thousands = (
         pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-        for pattern in (",", r"^\s*[+−-]?[1-9]\d{0,2},\d{3}\s*$")
+        for pattern in (f"[{marks}]", rf"^\s*[+−-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}\s*$")
     )
-    return like_thousands & (with_comma == like_thousands).all()
+    return like_thousands & (with_mark == like_thousands).all()
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,17 @@ def open_delimited(path: Path, place: str, wanted: Wanted) -> Sheet:
     )
     if encoding == "cp1252":
         text.notes["encoding"] = f"{place} is not Unicode, and is read as Windows-1252."
-    return Sheet(place, text.header, text.read, text.header_row + 1, text.notes, defused=True)
+    # Spreadsheets write semicolons where the comma is decimal, and there 1.200 is a whole number.
+    marks = ",." if text.delimiter == ";" else ","
+    return Sheet(
+        place,
+        text.header,
+        text.read,
+        text.header_row + 1,
+        text.notes,
+        defused=True,
+        thousands_marks=marks,
+    )
 
 
 @dataclass

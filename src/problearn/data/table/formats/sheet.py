@@ -53,6 +53,8 @@ class Sheet:
         The format's library does not tell such cells from empty ones.
     defused
         Labels may have an apostrophe in front, put there to keep them from running as formulas.
+    thousands_marks
+        What may separate thousands in its numbers.
     subject
         In a folder, the file's name without its extension.
     """
@@ -67,6 +69,7 @@ class Sheet:
     contents: str = ""
     hides_errors: bool = False
     defused: bool = False
+    thousands_marks: str = ","
     subject: str | None = None
 
     def batches(self, positions: Sequence[int]) -> Iterator[list[pa.Array]]:

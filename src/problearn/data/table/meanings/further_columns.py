@@ -104,11 +104,11 @@ def _numbers_or_labels(name: str, cells: pa.Array, rows: Rows, options: TableOpt
     numbers, unreadable = NumberFormat(missing).parse(cells)
     if unreadable.any():
         return _labels(cells, missing)
-    if (doubtful := may_be_thousands(cells)).any():
+    if (doubtful := may_be_thousands(cells, rows.sheets[0].thousands_marks)).any():
         row = int(doubtful.argmax())
         raise InputError(
-            f"{rows.place(row)}, column {name!r}: the comma in {str(cells[row])!r} may mark "
-            "thousands or decimals. Save the column without separators, or with decimal points."
+            f"{rows.place(row)}, column {name!r}: {str(cells[row])!r} may be a fraction or be in "
+            "thousands. Save the column with no separator, or with more than three decimals."
         )
     for code in options.missing_in(name):
         [number], _ = NumberFormat().parse(pa.array([code]))
