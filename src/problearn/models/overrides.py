@@ -1,13 +1,16 @@
 """A user's changes to the declarations of models."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from problearn.errors import InputError, ModelError
 from problearn.models.chain import Chain, Link
 from problearn.models.declaration import Setting
 from problearn.models.parameter import Parameter
+from problearn.text import listing
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Overrides:
     def apply(self, chains: Sequence[Chain]) -> list[Chain]:
         """The chains with these changes. A key that changes nothing is an error."""
         limits = {**self.bounds, **{key: (value, value) for key, value in self.fix.items()}}
-        unused = {*limits}, {*self.settings}
+        unused = {"parameter": {*limits}, "setting": {*self.settings}}
         changed = []
         for chain in chains:
             names, links, changes = iter(chain.parameters), [], {}
@@ -42,18 +45,18 @@ class Overrides:
                 parameters, settings = dict(link.parameters), dict(link.settings)
                 for own, name in zip(link.parameters, names):
                     for key in _keys(chain, link, own, name, limits):
-                        parameters[own] = _bounded(key, parameters[own], *limits[key])
-                        low, high = map(float, limits[key])
+                        parameters[own] = _bounded(key, parameters[own], limits[key])
+                        low, high = parameters[own].low, parameters[own].high
                         changes[name] = f"= {low}" if low == high else f"from {low} to {high}"
-                        unused[0].discard(key)
+                        unused["parameter"].discard(key)
                 for own, setting in link.declaration.declared(Setting).items():
                     for key in _keys(chain, link, own, own, self.settings):
                         settings[own] = _chosen(key, setting, self.settings[key])
                         changes[own] = f"= {settings[own]}"
-                        unused[1].discard(key)
+                        unused["setting"].discard(key)
                 links.append(Link(link.declaration, parameters, settings))
             changed.append(Chain(chain.parts, tuple(links), changes))
-        for kind, keys in zip(("parameter", "setting"), unused):
+        for kind, keys in unused.items():
             if keys:
                 raise InputError(
                     f"{min(keys)!r} is not a {kind} of {', '.join(c.name for c in chains)}. "
@@ -68,23 +71,28 @@ def _keys(chain: Chain, link: Link, own: str, name: str, given: Mapping[str, Any
     return [key for key in candidates if key in given]
 
 
-def _bounded(key: str, parameter: Parameter, low: float, high: float) -> Parameter:
+def _bounded(key: str, parameter: Parameter, bounds: Any) -> Parameter:
     try:
+        low, high = bounds
         return replace(parameter, low=low, high=high, log=parameter.log and low >= 0)
     except ModelError as error:
         raise InputError(f"{key}: {error}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"Fix {key} at one number, or give it two bounds, (low, high).") from None
 
 
 def _chosen(key: str, setting: Setting, value: Any) -> Any:
-    """The value as the setting's type, which it may have been written in or as text."""
-    kind, text = type(setting.default), str(value)
-    try:
-        chosen = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-        if setting.choices is None or chosen in setting.choices:
+    """The value as the setting's type. A number or a truth value may be given as text."""
+    default, text = setting.default, str(value)
+    with suppress(KeyError, ValueError):
+        if isinstance(default, bool):
+            chosen: Any = {"true": True, "false": False}[text.lower()]
+        else:
+            chosen = type(default)(text) if isinstance(default, Real | str) else value
+        if isinstance(chosen, type(default)) and chosen in (setting.choices or [chosen]):
             return chosen
-    except (KeyError, ValueError):
-        pass
-    allowed = setting.choices or f"a value like {setting.default}"
-    if isinstance(allowed, range):
-        allowed = f"a whole number from {allowed[0]} to {allowed[-1]}"
+    if isinstance(choices := setting.choices, range):
+        allowed = f"a whole number from {choices[0]} to {choices[-1]}"
+    else:
+        allowed = f"one of {listing(choices)}" if choices else f"a value like {default}"
     raise InputError(f"{key} cannot be {value!r}. Use {allowed}.")
