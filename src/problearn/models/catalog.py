@@ -39,21 +39,16 @@ PAPER_MODELS = (
 )
 
 
-def _files_in(folder: str) -> list[str]:
+def _files_in(folder: str) -> tuple[str, ...]:
     """A built-in is a file in its folder, unless the file's name starts with an underscore."""
     files = pkgutil.iter_modules([str(Path(__file__).parent / folder)])
-    return sorted(each.name for each in files if not each.name.startswith("_"))
+    return tuple(sorted(each.name for each in files if not each.name.startswith("_")))
 
 
-LEARNERS = tuple(dict.fromkeys([*PAPER_MODELS, *_files_in("learners")]))
-WRAPPERS, STAGES, RESPONSES = (
-    tuple(_files_in(each)) for each in ("wrappers", "stages", "responses")
-)
-_FOLDERS = {
-    name: folder
-    for folder in ("learners", "wrappers", "stages", "responses")
-    for name in _files_in(folder)
-}
+_BUILT_IN = {each: _files_in(each) for each in ("learners", "wrappers", "stages", "responses")}
+_FOLDERS = {name: folder for folder, names in _BUILT_IN.items() for name in names}
+LEARNERS = tuple(dict.fromkeys([*PAPER_MODELS, *_BUILT_IN["learners"]]))
+WRAPPERS, STAGES, RESPONSES = _BUILT_IN["wrappers"], _BUILT_IN["stages"], _BUILT_IN["responses"]
 TRANSITION_LEARNERS = ("hmm+transitions", "leaky_beta+transitions")
 RECOMMENDED = tuple(
     f"{learner}+{stages}"
@@ -98,17 +93,18 @@ def as_named(models: Models, protocol: str | Protocol, lone_responses: bool = Fa
         suitable = [
             each
             for each in files[part]
-            if _follows(each) != first or (lone_responses and issubclass(each, Response))
+            if _follows_a_learner(each) != first or (lone_responses and issubclass(each, Response))
         ]
         return suitable or files[part]
 
     chains = {}
     for spec in parts:
+        # A file of stages may be listed only so that other entries can use their names.
         lends_names = len(specs) > 1 and len(spec) == 1 and spec[0] in files
         for found in product(*(candidates(part, index == 0) for index, part in enumerate(spec))):
             if lone_responses and issubclass(found[0], Response):
                 found = (find("delta_rule"), *found)
-            if lends_names and _follows(found[0]):
+            if lends_names and _follows_a_learner(found[0]):
                 continue
             chain = Chain.of(found, as_protocol(protocol))
             chains[chain.name] = chain
@@ -194,7 +190,7 @@ def _is_file(part: object, existing: bool = False) -> bool:
     return not existing or (path.is_file() and not {",", "+"} & set(name))
 
 
-def _follows(declaration: type[Declaration]) -> bool:
+def _follows_a_learner(declaration: type[Declaration]) -> bool:
     return issubclass(declaration, Stage | Response)
 
 

@@ -28,7 +28,10 @@ class Setting(Declared):
 
 @dataclass(frozen=True)
 class Published:
-    """How the version of a model in Chung & Meyniel's paper differs from the standard one."""
+    """How the version of a model in Chung & Meyniel's paper differs from the standard one.
+
+    Each field applies under one of a `Protocol`'s switches: `lag`, `equations` and `bounds`.
+    """
 
     lagged: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -93,6 +96,7 @@ class Model(Declaration):
     ----------
     first_belief
         P(1) before any outcome. If the learner starts from it, ``NAME+first_belief`` fits it.
+        The first choice and the first surprise take it to be 0.5 unless it is a `Parameter`.
 
     Examples
     --------

@@ -1,5 +1,6 @@
-"""Describing an exception in a model's code by the line that its author wrote."""
+"""Telling a user's code from a library's, so that an error is shown at the user's own line."""
 
+import os
 import sysconfig
 import traceback
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import problearn
 from problearn.errors import InputError
 
-_OURS = str(Path(problearn.__file__).parent)
+_OURS = f"{Path(problearn.__file__).parent}{os.sep}"
 _GENERATED = "<string>"  # as in a dataclass's __init__
 _LIBRARIES = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
@@ -27,14 +28,14 @@ def explain(error: BaseException) -> str:
     """The error's cause, and the innermost line of the user's own code that led to it."""
     if isinstance(error, SyntaxError):
         return f"{error.msg} ({Path(error.filename or '').name}, line {error.lineno})"
-    # Compilers append pages of their own workings to the first lines of a message.
+    # Numba appends pages of its own workings to the first lines of a message.
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Failed in")]
     kind = [] if isinstance(error, InputError) else [type(error).__name__]
     cause = ": ".join([*kind, *lines[:1]])
     frames = [
-        f
-        for f in traceback.extract_tb(error.__traceback__)
-        if not f.filename.startswith((_OURS, _GENERATED))
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_OURS, _GENERATED))
     ]
     own = [frame for frame in frames if not is_library(frame.filename)] or frames[:1]
     if not own:

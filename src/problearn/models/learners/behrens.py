@@ -87,7 +87,8 @@ def _outputs(grid: _Grid, outcomes: bytes, first_belief: float, latents: bool) -
     return np.array(list(_filter(grid, outcomes, first_belief, latents)))
 
 
-# Fitting a stage or a response asks for the same sequences at every step of its search.
+# A fit keeps a learner's estimates only within one descent. These have no parameter, so they also
+# serve every other descent, fold, score and stage.
 _remembered_outputs = lru_cache(maxsize=8192)(_outputs)
 
 

@@ -2,7 +2,7 @@ from problearn.models.declaration import Stage
 
 
 class Delay(Stage):
-    """Answers one trial late, as three models do under the published protocol."""
+    """Answers one trial late, as three learners do under the published protocol."""
 
     def start(self) -> None:
         self.held = 0.5

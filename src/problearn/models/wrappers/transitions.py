@@ -93,15 +93,17 @@ class _BySession(SessionModel):
     _inputs: ClassVar[frozenset[str]]
 
     def estimates(self, outcomes: np.ndarray) -> np.ndarray:
-        learnt = self._by_trial(outcomes, lambda learner, own: {"": learner.estimates(own)}, [""])
+        (learnt,) = self._by_trial(
+            outcomes, lambda learner, own: {"estimate": learner.estimates(own)}, ["estimate"]
+        ).values()
         # Place 0 holds the first belief, since the first trial follows nothing and teaches nothing.
-        learnt[""][..., 0] = self.first_belief
+        learnt[..., 0] = self.first_belief
         trials = np.arange(len(outcomes))
         after_zero, after_one = (
             np.maximum.accumulate(trials * (np.roll(outcomes, 1) == previous))
             for previous in (0, 1)
         )
-        return learnt[""][..., np.where(outcomes, after_one, after_zero)]
+        return learnt[..., np.where(outcomes, after_one, after_zero)]
 
     def latents(self, outcomes: np.ndarray) -> Mapping[str, np.ndarray]:
         return self._by_trial(outcomes, self._learner.latents, [*self.before, *self.after])
