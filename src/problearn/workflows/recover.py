@@ -20,7 +20,7 @@ from problearn.runs.results import Run
 from problearn.runs.settings import Settings
 from problearn.workflows.simulation.contest import contest
 from problearn.workflows.simulation.folder import extent_of, folder_for, study
-from problearn.workflows.simulation.plan import Plan, Sizes, listed
+from problearn.workflows.simulation.plan import Plan, Sizes, sorted_sizes
 from problearn.workflows.simulation.samples import check_sample_sizes, verdicts
 from problearn.workflows.simulation.subjects import ReportNoise
 
@@ -170,9 +170,9 @@ def recover(
     )
     names = list(plan.programs)
     plan.check_size(subjects, 1 if parameters_only else len(names))
-    check_sample_sizes(listed(sample_sizes), ranking.FEWEST_TO_RULE_OUT, subjects)
+    check_sample_sizes(sorted_sizes(sample_sizes), ranking.FEWEST_TO_RULE_OUT, subjects)
     usual = min(len(plan.real.subjects) if plan.real else _USUAL_SAMPLE, subjects // 2)
-    sizes = listed(sample_sizes) or [usual] * (usual >= ranking.FEWEST_TO_RULE_OUT)
+    sizes = sorted_sizes(sample_sizes) or [usual] * (usual >= ranking.FEWEST_TO_RULE_OUT)
 
     folder = folder_for(out, "recovery", plan, [subjects, plan.designs, parameters_only])
     compared = not parameters_only and len(names) > 1
@@ -186,17 +186,17 @@ def recover(
             for rivals in ([names] if compared else [[name] for name in names])
         ]
         scores, parameters = (pd.concat(parts, ignore_index=True) for parts in zip(*tables))
-        learning, responding = _split(parameters, plan.programs)
-        opened.write({SCORES: scores, PARAMETERS: learning})
+        of_learners, of_responses = _split(parameters, plan.programs)
+        opened.write({SCORES: scores, PARAMETERS: of_learners})
     return Recovery(
         folder,
         scores,
-        learning,
+        of_learners,
         {name: program.parameters for name, program in plan.programs.items()},
         plan.noise,
         plan.settings,
         plan.real.name if plan.real else None,
-        responding,
+        of_responses,
         plan.described(),
         tuple(sizes if compared else ()),
     )
@@ -209,5 +209,5 @@ def _split(parameters: pd.DataFrame, programs: Mapping[str, Program]) -> list[pd
         for model, program in programs.items()
         for name in list(program.parameters)[program.belief_parameters :]
     ]
-    responding = pd.MultiIndex.from_frame(parameters[["model", "parameter"]]).isin(pairs)
-    return [parameters[rows].reset_index(drop=True) for rows in (~responding, responding)]
+    of_response = pd.MultiIndex.from_frame(parameters[["model", "parameter"]]).isin(pairs)
+    return [parameters[rows].reset_index(drop=True) for rows in (~of_response, of_response)]

@@ -22,9 +22,9 @@ from problearn.workflows.simulation.manipulation import Manipulation
 from problearn.workflows.simulation.subjects import (
     ReportNoise,
     noise_with_a_response,
-    quantiles,
     respond,
-    subject_streams,
+    response_quantiles,
+    subject_generators,
     unanswered,
 )
 
@@ -127,9 +127,9 @@ def simulated_responses(run: Run, dataset: str, model: str, seed: int = 0) -> np
     responses = np.full(len(real.outcome), np.nan)
     if fitted.any():
         trials = real.select(np.flatnonzero(fitted))
-        streams = subject_streams(trials, (seed,))
-        uniforms = quantiles(trials, streams, ~np.isnan(trials.responses))
-        drawn = found[0].program.responses(trials, values[fitted].T.copy(), uniforms)
+        generators = subject_generators(trials, (seed,))
+        quantiles = response_quantiles(trials, generators, ~np.isnan(trials.responses))
+        drawn = found[0].program.responses(trials, values[fitted].T.copy(), quantiles)
         responses[fitted[real.subject_of_trial()]] = drawn
     return responses
 

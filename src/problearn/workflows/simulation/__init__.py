@@ -1,1 +1,1 @@
-"""The parts of `simulate` and `recover`."""
+"""The parts of `simulate`, `recover`, `effect_power` and `separating_designs`."""

@@ -36,7 +36,7 @@ def simulated(
     programs: Sequence[Program],
     trials: Dataset,
     reported: np.ndarray,
-    after: np.ndarray,
+    originals: np.ndarray,
     manipulation: Manipulation | None = None,
 ) -> Iterator[Simulated]:
     """All programs answer the same outcomes, so a whole-session model runs once for all."""
@@ -44,6 +44,7 @@ def simulated(
         batch, parts, generating = trials.select(subjects), [], []
         for program in programs:
             population = plan.populations.get(program.name, Population())
+            fitted = None if population.fitted is None else population.fitted[originals[subjects]]
             answered, values = respond(
                 program,
                 batch,
@@ -51,7 +52,7 @@ def simulated(
                 (plan.settings.seed, *program.name.encode()),
                 population.ranges,
                 reported[rows],
-                fitted=None if population.fitted is None else population.fitted[after[subjects]],
+                fitted=fitted,
                 manipulation=manipulation,
             )
             parts.append(answered)
@@ -63,9 +64,9 @@ def contest(
     opened: Workspace, plan: Plan, names: Sequence[str], design: Design | None, subjects: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each of the named models, fitted to the subjects of each: the scores and the parameters."""
-    trials, reported, after = plan.trials(design, subjects)
+    trials, reported, originals = plan.trials(design, subjects)
     programs = [plan.programs[name] for name in names]
-    cohorts = list(simulated(plan, programs, trials, reported, after))
+    cohorts = list(simulated(plan, programs, trials, reported, originals))
     pairs = {
         score: [
             (each, Entry.of(rival, each.cohort, plan.settings))

@@ -23,14 +23,19 @@ from problearn.runs.loading import as_run
 from problearn.runs.results import Run
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import Cohort
-from problearn.workflows.simulation.source import Population, chosen_dataset, fitted_noise, taken
+from problearn.workflows.simulation.source import (
+    Population,
+    chosen_dataset,
+    fitted_noise,
+    programs_and_populations,
+)
 from problearn.workflows.simulation.subjects import ReportNoise, noise_with_a_response, unanswered
 
 Sizes: TypeAlias = int | Sequence[int]
 
 
-def listed(sizes: Sizes) -> list[int]:
-    """In order, without repeats."""
+def sorted_sizes(sizes: Sizes) -> list[int]:
+    """One size or several, in order and without repeats."""
     return sorted({*np.ravel(sizes).tolist()})
 
 
@@ -42,7 +47,7 @@ class Plan:
     ----------
     rivals
         The models by score, in one order. Those of the first score also make the subjects.
-    hands
+    response_parameters
         By model, the parameters of its stages and its response.
     noise
         What is added to the models' estimates; None if they end in a response.
@@ -53,7 +58,7 @@ class Plan:
     """
 
     rivals: Mapping[str, Sequence[Contestant]]
-    hands: Mapping[str, Sequence[str]]
+    response_parameters: Mapping[str, Sequence[str]]
     noise: ReportNoise | None
     design: Design | None
     real: Dataset | None = None
@@ -85,7 +90,7 @@ class Plan:
         """From the options of `recover`. Without `conditions`, a source's are left out."""
         given = {"sd": noise, "autocorrelation": autocorrelation}
         noisy = {name: value for name, value in given.items() if value is not None}
-        overrides, sizes = overrides or Overrides(), (listed(sessions), listed(trials))
+        overrides, sizes = overrides or Overrides(), (sorted_sizes(sessions), sorted_sizes(trials))
         if noisy and response:
             raise noise_with_a_response()
         if source is None:
@@ -129,11 +134,12 @@ class Plan:
         probe = unanswered(simulate_task(design, 1, 0), kind)
         lineup.settle([probe])
         rivals: dict[str, list[Contestant]] = {}
-        hands: dict[str, list[str]] = {}
+        response_parameters: dict[str, list[str]] = {}
         for each in lineup.on(probe):
             rivals.setdefault(each.role, []).append(each.contestant)
-            hands.setdefault(each.chain.name, hand_of(each.chain))
-        return cls(rivals, hands, None if LIKELIHOOD in rivals else ReportNoise(), design)
+            response_parameters.setdefault(each.chain.name, hand_of(each.chain))
+        noise = None if LIKELIHOOD in rivals else ReportNoise()
+        return cls(rivals, response_parameters, noise, design)
 
     @classmethod
     def _from_run(
@@ -152,15 +158,15 @@ class Plan:
                 f"The models were fitted for probabilities from {real.task.low} to "
                 f"{real.task.high}. Give a task with that range, or leave out --from."
             )
-        programs, populations = taken(run, real, models, noisy, conditions)
+        programs, populations = programs_and_populations(run, real, models, noisy, conditions)
         rivals = {
             score: [Contestant.admit(program, real, progress) for program in own]
             for score, own in programs.items()
         }
         described = run.fits(next(iter(rivals)), real.name).models
-        hands = {name: described[name].response_parameters for name in populations}
+        response_parameters = {name: described[name].response_parameters for name in populations}
         noise = None if LIKELIHOOD in rivals else fitted_noise(run, real.name)
-        return cls(rivals, hands, noise, design, real, populations)
+        return cls(rivals, response_parameters, noise, design, real, populations)
 
     def _sized(self, sessions: Sequence[int], trials: Sequence[int]) -> list[Design | None]:
         base = self.design or (
@@ -213,20 +219,22 @@ class Plan:
     def trials(
         self, design: Design | None, subjects: int, repeats: int = 1
     ) -> tuple[Dataset, np.ndarray, np.ndarray]:
-        """Outcomes for simulated subjects, the trials that get a response, and whom each is after.
+        """Outcomes for simulated subjects, the trials that get a response, and their originals.
 
-        They take after the real subjects in turn, so many `repeats` of one before the next.
+        A subject's original is the index of the real subject that it takes after. The real ones
+        serve in turn, so many `repeats` of one before the next.
         """
-        real, after = self.real, np.arange(subjects) // repeats
-        after %= len(real.subjects) if real else 1
+        real, originals = self.real, np.arange(subjects) // repeats
+        originals %= len(real.subjects) if real else 1
         if design:
             trials = simulate_task(design, subjects, self.settings.seed)
             reported = np.ones(len(trials.outcome), bool)
         else:
             assert real
-            trials = real.select(after)
+            trials = real.select(originals)
             reported = ~np.isnan(trials.responses)
         if response := next(iter(self.programs.values())).response:
             trials = unanswered(trials, response.kind, real.response_scale if real else None)
         labels = tuple(str(number) for number in range(1, subjects + 1))
-        return replace(trials, subjects=labels, true_probability=None, groups=None), reported, after
+        trials = replace(trials, subjects=labels, true_probability=None, groups=None)
+        return trials, reported, originals

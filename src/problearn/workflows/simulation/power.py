@@ -20,7 +20,7 @@ from problearn.runs.workspace import Workspace
 from problearn.workflows.simulation.contest import SIZE, simulated
 from problearn.workflows.simulation.folder import extent_of, folder_for, study
 from problearn.workflows.simulation.manipulation import LEVELS, Manipulation
-from problearn.workflows.simulation.plan import Plan, Sizes, listed
+from problearn.workflows.simulation.plan import Plan, Sizes, sorted_sizes
 from problearn.workflows.simulation.samples import check_sample_sizes, samples
 
 POWER = "power.csv"
@@ -83,7 +83,7 @@ def effect_power(
     >>> found.table["sample_size"].tolist()
     [4, 8]
     """
-    progress, sizes = progress or Progress(), listed(sample_sizes) or [10, 20, 40]
+    progress, sizes = progress or Progress(), sorted_sizes(sample_sizes) or [10, 20, 40]
     subjects = _INDEPENDENT_EXPERIMENTS * max(sizes) if subjects is None else subjects
     task = task or (None if options.get("source") else "foucault")
     # Only the fit to all trials is tested, so the fewest folds will do.
@@ -142,14 +142,14 @@ def _rows(
 ) -> Iterator[tuple[Any, ...]]:
     (rival,), between = plan.rivals[plan.score], manipulation.between
     # Both groups take after the same people, or they would differ from the start.
-    trials, reported, after = plan.trials(design, subjects, repeats=1 + between)
+    trials, reported, originals = plan.trials(design, subjects, repeats=1 + between)
     trials, program = manipulation.labelled(trials), rival.program
     if not between:
-        varied = {*plan.hands[program.name], *manipulation.factors}
+        varied = {*plan.response_parameters[program.name], *manipulation.factors}
         free = [name for name, each in program.parameters.items() if each.free and name in varied]
         variation = replace(Variation.on(trials, program.parameters, free), conditions=LEVELS)
         rival = rival.extended(program.varying(variation))
-    cohorts = simulated(plan, [program], trials, reported, after, manipulation)
+    cohorts = simulated(plan, [program], trials, reported, originals, manipulation)
     entries = [Entry.of(rival, each.cohort, plan.settings) for each in cohorts]
     opened.fit(entries)
     values = np.array([fit.parameters[0] for entry in entries for fit in opened.fits(entry)])

@@ -36,7 +36,7 @@ def samples(pool: int, size: int, count: int, seed: int | Sequence[int]) -> np.n
 def verdicts(scores: pd.DataFrame, score: str, sizes: Sequence[int], seed: int) -> pd.DataFrame:
     """The share of samples in which a run would keep each model, and keep it alone."""
     rows = []
-    for key, own in scores.groupby([*SIZE, "generating"], sort=False):
+    for (sessions, trials, generating), own in scores.groupby([*SIZE, "generating"], sort=False):
         errors = own.pivot(index="subject", columns="model", values=ranking.SCORES[score].column)
         errors = errors[own["model"].unique()]
         for size in sizes:
@@ -44,7 +44,7 @@ def verdicts(scores: pd.DataFrame, score: str, sizes: Sequence[int], seed: int) 
             kept = np.array([_kept(errors.iloc[sample], score) for sample in chosen])
             alone = kept & (kept.sum(axis=1, keepdims=True) == 1)
             shares = zip(errors.columns, kept.mean(axis=0), alone.mean(axis=0))
-            rows += [(*key[:2], size, key[2], *each) for each in shares]
+            rows += [(sessions, trials, size, generating, *each) for each in shares]
     return pd.DataFrame(
         rows, columns=[*SIZE, "sample_size", "generating", "model", "kept", "alone"]
     )

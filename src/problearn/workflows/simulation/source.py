@@ -40,7 +40,7 @@ def chosen_dataset(run: Run, name: str | None) -> Dataset:
     return run.datasets[name]
 
 
-def taken(
+def programs_and_populations(
     run: Run, real: Dataset, models: Models | None, noisy: bool, conditions: bool
 ) -> tuple[dict[str, list[Program]], dict[str, Population]]:
     """The programs by score, and the populations of those of the first score."""
@@ -65,7 +65,9 @@ def taken(
     populations = {}
     for name, fitted in leading.items():
         program, values = (
-            (fitted.program, fitted.values[:, 0]) if conditions else _plain(fitted, real)
+            (fitted.program, fitted.values[:, 0])
+            if conditions
+            else _without_conditions(fitted, real)
         )
         programs[first].append(program)
         populations[name] = _population(program, values)
@@ -74,7 +76,7 @@ def taken(
     return programs, populations
 
 
-def _plain(fitted: Fitted, real: Dataset) -> tuple[Program, np.ndarray]:
+def _without_conditions(fitted: Fitted, real: Dataset) -> tuple[Program, np.ndarray]:
     """The model without conditions, and each subject's values in the condition that came first."""
     program, values = fitted.program, fitted.values[:, 0]
     if not program.variation:
@@ -89,7 +91,7 @@ def _population(program: Program, values: np.ndarray) -> Population:
         raise InputError(
             f"Every fit of {program.name} failed in the run. Leave it out of --models."
         )
-    # A response's extremes, drawn independently, would be nobody's hand.
+    # A response's extremes, drawn independently, would describe no real subject.
     ends = np.nanquantile(found, (0.25, 0.75) if program.response else (0, 1), axis=0)
     ranges = dict(zip(program.parameters, zip(*ends.tolist())))
     return Population(ranges, values if program.response else None)

@@ -51,18 +51,18 @@ def unanswered(trials: Dataset, kind: str, scale: Scale | None = None) -> Datase
     return replace(trials, scale=scale or Scale())
 
 
-def subject_streams(trials: Dataset, seed: tuple[int, ...]) -> list[np.random.Generator]:
+def subject_generators(trials: Dataset, seed: tuple[int, ...]) -> list[np.random.Generator]:
     """A subject's draws depend on the seed and the subject's label alone."""
     return [np.random.default_rng([*seed, *label.encode()]) for label in trials.subjects]
 
 
-def quantiles(
-    trials: Dataset, streams: list[np.random.Generator], reported: np.ndarray
+def response_quantiles(
+    trials: Dataset, generators: list[np.random.Generator], reported: np.ndarray
 ) -> np.ndarray:
-    """What `Program.responses` needs to respond on the trials that are marked."""
+    """For `Program.responses`: a uniform draw on each trial that is `reported`, and else NaN."""
     counts = np.diff(trials.subject_trial_offsets)
-    uniforms = np.concatenate([stream.random(count) for stream, count in zip(streams, counts)])
-    return np.where(reported, uniforms, np.nan)
+    quantiles = np.concatenate([own.random(count) for own, count in zip(generators, counts)])
+    return np.where(reported, quantiles, np.nan)
 
 
 def respond(
@@ -89,16 +89,16 @@ def respond(
     manipulation
         With one, the parameters have a first axis more: at baseline, and changed.
     """
-    streams = subject_streams(trials, seed)
-    levels, estimates = _parameters(program, trials, streams, ranges or {}, fitted, manipulation)
+    generators = subject_generators(trials, seed)
+    levels, estimates = _parameters(program, trials, generators, ranges or {}, fitted, manipulation)
     reported = np.ones(len(trials.outcome), bool) if reported is None else reported
     if noise is None:
-        uniforms = quantiles(trials, streams, reported)
-        estimates = [program.responses(trials, values, uniforms) for values in levels]
+        quantiles = response_quantiles(trials, generators, reported)
+        estimates = [program.responses(trials, values, quantiles) for values in levels]
     # Sessions are independent, so each can be taken from the simulation at its own level.
     responses = np.choose(manipulation.level_of_trial(trials) if manipulation else 0, estimates)
     if noise is not None:
-        _add_noise(responses, trials, noise, streams, reported)
+        _add_noise(responses, trials, noise, generators, reported)
     if trials.has_choices:
         trials = replace(trials, columns={**trials.columns, "choice": responses}, simulated=True)
     else:
@@ -109,19 +109,19 @@ def respond(
 def _parameters(
     program: Program,
     trials: Dataset,
-    streams: list[np.random.Generator],
+    generators: list[np.random.Generator],
     ranges: Ranges,
     fitted: np.ndarray | None,
     manipulation: Manipulation | None,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Valid values with shape (levels, parameters, subjects), and each level's estimates."""
-    values = np.full((len(program.parameters), len(streams)), np.nan)
+    values = np.full((len(program.parameters), len(generators)), np.nan)
     values[:] = values if fitted is None else fitted.T
     starts, invalid = trials.subject_trial_offsets[:-1], np.isnan(values).all(axis=0)
     for _ in range(_REDRAWS):
         for subject in np.flatnonzero(invalid).tolist():
             values[:, subject] = [
-                _draw(each, ranges.get(name), streams[subject])
+                _draw(each, ranges.get(name), generators[subject])
                 for name, each in program.parameters.items()
             ]
         levels = manipulation.levels(program, values, trials) if manipulation else values[None]
@@ -141,10 +141,10 @@ def _parameters(
 
 
 def _draw(
-    parameter: Parameter, given: tuple[float, float] | None, stream: np.random.Generator
+    parameter: Parameter, given: tuple[float, float] | None, generator: np.random.Generator
 ) -> float:
     """Uniform on the given or plausible range within the bounds; else on the search scale."""
-    share, (low, high) = stream.random(), given or parameter.plausible or (np.inf, -np.inf)
+    share, (low, high) = generator.random(), given or parameter.plausible or (np.inf, -np.inf)
     low, high = max(low, parameter.low), min(high, parameter.high)
     return low + share * (high - low) if low <= high else float(parameter.from_unit(share))
 
@@ -153,14 +153,14 @@ def _add_noise(
     estimates: np.ndarray,
     trials: Dataset,
     noise: ReportNoise,
-    streams: list[np.random.Generator],
+    generators: list[np.random.Generator],
     reported: np.ndarray,
 ) -> None:
     counts = np.add.reduceat(reported, trials.session_offsets[:-1], dtype=np.int64)
     estimates[~reported], offsets = np.nan, trials.subject_trial_offsets
-    for subject, stream in enumerate(streams):
+    for subject, generator in enumerate(generators):
         own = slice(*offsets[subject : subject + 2])
         sessions = offsets_of(counts[slice(*trials.subject_offsets[subject : subject + 2])])
         estimates[own][reported[own]] = add_report_noise(
-            estimates[own][reported[own]], sessions, noise.sd, noise.autocorrelation, stream
+            estimates[own][reported[own]], sessions, noise.sd, noise.autocorrelation, generator
         )
