@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from analysis.synthetic import make_dataset, make_model, make_run
 
+from problearn.analysis.inference import ratio_intervals
 from problearn.analysis.inputs import Unavailable
-from problearn.analysis.standings import shares_of_the_first, standings
+from problearn.analysis.standings import standings
 from problearn.report.figures.standings import plot_standings
 from problearn.report.standings_report import standings_findings, write_standings_report
 
@@ -109,7 +110,7 @@ def test_intervals_cover_the_true_share_when_gains_are_skewed(subjects):
         best = generator.gamma(3, 0.1, subjects)
         # Each rival keeps 80% of a subject's gain on average, and very little for a few.
         gains = np.column_stack([best, best[:, None] * generator.beta(4, 1, (subjects, 4))])
-        ends = shares_of_the_first(pd.DataFrame(gains)).iloc[1:]
+        ends = ratio_intervals(pd.DataFrame(gains), pd.Series(best)).iloc[1:]
         covered += [*((ends["low"] < 0.8) & (ends["high"] > 0.8))]
     assert 0.91 <= np.mean(covered) <= 0.99
 

@@ -42,6 +42,12 @@ def grouped_fits(run: Run, dataset: str) -> pd.DataFrame:
     return fitted_parameters(run, dataset, "likelihood", unpooled=True).join(groups, on="subject")
 
 
+def group_medians(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each group's ``subjects`` and ``median``, for a frame like that of `grouped_fits`."""
+    values = fits.groupby([*KEYS, "group"], sort=False)["value"]
+    return values.agg(subjects="count", median="median").reset_index()
+
+
 def group_tests(fits: pd.DataFrame) -> pd.DataFrame:
     """`group_parameters` of a frame like that of `grouped_fits`."""
     # Fits at one bound differ only by where the search stopped, which must not be ranked.
@@ -53,8 +59,7 @@ def group_tests(fits: pd.DataFrame) -> pd.DataFrame:
         rows.append((*key, *(stats.kruskal(*samples) if testable else (np.nan, np.nan))))
     tests = pd.DataFrame(rows, columns=[*KEYS, "h", "p"])
     tests["p_holm"] = tests.groupby("model")["p"].transform(holm)
-    values = fits.groupby([*KEYS, "group"], sort=False)["value"]
-    return values.agg(subjects="count", median="median").reset_index().merge(tests, on=KEYS)
+    return group_medians(fits).merge(tests, on=KEYS)
 
 
 def group_parameters(run: Run, dataset: str) -> pd.DataFrame:

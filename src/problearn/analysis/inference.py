@@ -56,3 +56,12 @@ def mean_intervals(values: pd.DataFrame, *, positive: bool = False) -> pd.DataFr
         factor = np.exp(margin / mean.mask(mean == 0, 1))
         return pd.DataFrame({"mean": mean, "low": mean / factor, "high": mean * factor})
     return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin})
+
+
+def ratio_intervals(parts: pd.DataFrame, whole: pd.Series) -> pd.DataFrame:
+    """Each column's mean over that of `whole`, ``share``, with a paired interval ``low, high``."""
+    share = parts.apply(pd.Series.mean) / whole.mean()
+    # The delta method: to first order, the ratio's error is the mean of these.
+    influence = (parts - np.outer(whole, share)) / whole.mean()
+    ends = mean_intervals(influence)[["low", "high"]].add(share, axis=0)
+    return pd.DataFrame({"share": share, **ends})

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inference import mean_intervals, over_subjects
+from problearn.analysis.inference import mean_intervals, over_subjects, ratio_intervals
 from problearn.analysis.inputs import NO_LEARNING, Unavailable, ranked_errors
 from problearn.runs.ranking import levelled
 from problearn.runs.results import Run
@@ -100,19 +100,9 @@ def _gains(run: Run, dataset: str) -> pd.DataFrame:
     return gains
 
 
-def shares_of_the_first(gains: pd.DataFrame) -> pd.DataFrame:
-    """Each column's mean over the first's, ``share``, with a paired 95% interval ``low, high``."""
-    first = gains.iloc[:, 0]
-    share = gains.mean() / gains.mean().iloc[0]
-    # The delta method: to first order, the ratio's error is the mean of these.
-    influence = (gains - np.outer(first, share)) / first.mean()
-    ends = mean_intervals(influence)[["low", "high"]].add(share, axis=0)
-    return pd.DataFrame({"share": share, **ends})
-
-
 def _shares(run: Run, dataset: str, gains: pd.DataFrame) -> pd.DataFrame:
     board = run.board(dataset, _SCORE).set_index("model").drop(NO_LEARNING)
-    table = shares_of_the_first(gains).reindex(board.index)
+    table = ratio_intervals(gains, gains.iloc[:, 0]).reindex(board.index)
     table["rank"] = table["share"].rank(method="min", ascending=False).astype("Int64")
     table = table.join(board[["ruled_out", "cv_loss"]]).reset_index()
     table.insert(0, "dataset", dataset)

@@ -41,7 +41,7 @@ REFITS = {
     "likelihood": Step(PROTOCOLS["standard"], told_the_range=False, score="likelihood"),
 }
 STEPS = (PUBLISHED_FITS, *REFITS)
-#: Khaw's shift is inferred, so the walk is also made without it.
+#: Khaw's shift is inferred, so the audit is also made without it.
 UNSHIFTED = "khaw2017, rows as filed"
 TABLES = ("checks", "replay", "audit", "winners")
 

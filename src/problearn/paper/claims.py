@@ -19,15 +19,17 @@ FAMILIES = ("bayesian", "error_driven")
 VERDICTS = ["more_frequent", "lower_mean"]
 RIVALS = ("hmm", "mixture")
 VOLATILE_HAZARD = 0.02
-_SIDES = ("volatile", "stable")
+_ENVIRONMENTS = ("volatile", "stable")
+
+#: The names of the Bayesian models, and of the error-driven.
+_Members = tuple[list[str], list[str]]
 
 
-_Sides = tuple[list[str], list[str]]
-
-
-def _members(run: Run, dataset: str, errors: pd.DataFrame, score: str) -> list[tuple[str, _Sides]]:
+def _members(
+    run: Run, dataset: str, errors: pd.DataFrame, score: str
+) -> list[tuple[str, _Members]]:
     """Each family's ranked models, for each set of stages and response that both families have."""
-    members: dict[tuple[str, str], _Sides] = {}
+    members: dict[tuple[str, str], _Members] = {}
     for model in (run.fits(score, dataset).models[name] for name in errors):
         if model.family in FAMILIES:
             sides = members.setdefault(("+".join(model.stages), model.response), ([], []))
@@ -45,7 +47,9 @@ def _favoured(bayesian: bool, error_driven: bool) -> str:
     return FAMILIES[0] if bayesian else FAMILIES[1] if error_driven else "neither"
 
 
-def _contest(errors: pd.DataFrame, evidence: pd.DataFrame, sides: _Sides) -> dict[str, object]:
+def _family_test(
+    errors: pd.DataFrame, evidence: pd.DataFrame, sides: _Members
+) -> dict[str, object]:
     pooled = [special.logsumexp(evidence[side], axis=1, b=1 / len(side)) for side in sides]
     selection = model_selection(pd.DataFrame(np.column_stack(pooled))).iloc[0]
     gap = error_difference(*(errors[side].mean(axis=1).to_numpy() for side in sides))
@@ -90,7 +94,7 @@ def family_comparison(
     if evidence is None:
         evidence = log_evidence(run, dataset, score=score)
     return pd.DataFrame(
-        {"stages": stages} | _contest(errors, evidence, sides) for stages, sides in members
+        {"stages": stages} | _family_test(errors, evidence, sides) for stages, sides in members
     )
 
 
@@ -112,7 +116,7 @@ def family_influence(run: Run, dataset: str, *, score: str = "mse") -> pd.DataFr
             rest = [m for m in bayesian if m != without], [m for m in error_driven if m != without]
             if all(rest):
                 label = {"stages": stages, "without": without}
-                rows.append(label | _contest(errors, evidence, rest))
+                rows.append(label | _family_test(errors, evidence, rest))
         table = pd.DataFrame(rows)
         verdicts = table[VERDICTS]
         tables.append(table.assign(decides=(verdicts != verdicts.iloc[0]).any(axis=1)))
@@ -162,7 +166,7 @@ def hmm_advantage(run: Run, score: str = "mse") -> pd.DataFrame:
     if not set(RIVALS) <= set(run.fits(score).models):
         raise Unavailable("This test needs both hmm and mixture in the run, fitted by this score.")
     everything = list(run.datasets.values())
-    sides: dict[str, list[Dataset]] = {side: [] for side in _SIDES}
+    sides: dict[str, list[Dataset]] = {side: [] for side in _ENVIRONMENTS}
     overall = {}
     for data in [data for data in everything if not data.simulated] or everything:
         overall[data.name] = run.subject_errors(data.name, score).reindex(columns=RIVALS).dropna()
@@ -212,7 +216,9 @@ def volatility_contrast(advantage: pd.DataFrame) -> pd.DataFrame:
     """
     rows = []
     for trials, part in advantage.groupby("trials", sort=False):
-        volatile, stable = (part["advantage"][part["environment"] == side] for side in _SIDES)
+        volatile, stable = (
+            part["advantage"][part["environment"] == side] for side in _ENVIRONMENTS
+        )
         if min(len(volatile), len(stable)) < 2:
             continue
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no variance

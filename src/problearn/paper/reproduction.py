@@ -1,4 +1,4 @@
-"""Chung & Meyniel's numbers beside ours, and the walk from their ranking to ours."""
+"""Chung & Meyniel's numbers beside ours, and the steps from their ranking to ours."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

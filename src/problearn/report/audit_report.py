@@ -74,7 +74,7 @@ def write_audit_report(reproduction: Reproduction) -> Path:
         Picture("audit", plot_audit(reproduction), reproduction.audit, steps),
         Note(
             "The size of a step depends on the order of the steps. Khaw's shift by one row is "
-            "inferred from the data, so the walk is shown with and without it."
+            "inferred from the data, so the steps are shown with and without it."
         ),
         Table(
             "The leaders. A lead holds if every other model is ruled out, that is, if p best is "

@@ -33,14 +33,16 @@ def write_recovery_report(recovery: Recovery) -> Path:
         + (f", after {recovery.source}. " if recovery.source else ". ")
         + recovery.responding
     ]
-    sections = []
+    parts = []
     if recovery.sample_sizes:
-        sections.append(_experiments(recovery, lead))
+        parts.append(_experiments(recovery))
     if recovery.compares_models:
-        sections.append(_models(recovery, lead))
+        parts.append(_models(recovery))
     numbers = parameter_recovery(recovery)
     if len(numbers):
-        sections.append(_parameters(recovery, numbers, lead))
+        parts.append(_parameters(recovery, numbers))
+    lead += [finding for finding, _ in parts]
+    sections = [section for _, section in parts]
     if recovery.untested:
         lead.append(recovery.untested)
     if len(sizes) > 1 and sections:
@@ -57,12 +59,12 @@ def write_recovery_report(recovery: Recovery) -> Path:
     return write_page(recovery.folder, title, lead, sections)
 
 
-def _experiments(recovery: Recovery, lead: list[str]) -> Section:
+def _experiments(recovery: Recovery) -> tuple[str, Section]:
     summary, size = experiment_recovery(recovery), max(recovery.sample_sizes)
     top = figures.largest(summary[summary["sample_size"] == size])
     open_cases = top[1 - top["rival_kept"] < _POWER]
     pairs = "; ".join(open_cases["rival"] + " if the truth is " + open_cases["model"])
-    lead.append(
+    finding = (
         f"With {size} subjects, the closest rival is ruled out in fewer than {_POWER:.0%} of "
         f"experiments: {pairs}."
         if pairs
@@ -96,14 +98,14 @@ def _experiments(recovery: Recovery, lead: list[str]) -> Section:
         ),
         Table("How often each model is kept", recovery.verdicts, name="verdicts", folded=True),
     ]
-    return Section("Whole experiments", [method, *tables])
+    return finding, Section("Whole experiments", [method, *tables])
 
 
-def _models(recovery: Recovery, lead: list[str]) -> Section:
+def _models(recovery: Recovery) -> tuple[str, Section]:
     summary, matrix = model_recovery(recovery), figures.largest(confusion(recovery))
     top = figures.largest(summary)
     missed = listed(top.loc[top["recovered"] < _RECOVERED, "model"])
-    lead.append(
+    finding = (
         f"These models win fewer than {_RECOVERED:.0%} of their own subjects: {missed}."
         if missed
         else f"Every model wins at least {_RECOVERED:.0%} of its own subjects."
@@ -138,13 +140,13 @@ def _models(recovery: Recovery, lead: list[str]) -> Section:
         )
         figure, numbers = figures.plot_confusion(recovery, score="mse"), confusion(recovery, "mse")
         blocks.append(Picture("confusion_mse", figure, figures.largest(numbers), caption))
-    return Section("Model recovery", blocks)
+    return finding, Section("Model recovery", blocks)
 
 
-def _parameters(recovery: Recovery, summary: pd.DataFrame, lead: list[str]) -> Section:
+def _parameters(recovery: Recovery, summary: pd.DataFrame) -> tuple[str, Section]:
     lost = figures.largest(summary).query("not identified")
     names = listed(lost["parameter"] + " of " + lost["model"])
-    lead.append(
+    finding = (
         f"The design cannot identify {names} (rank correlation below {IDENTIFIED})."
         if names
         else f"Every tested parameter has a rank correlation of at least {IDENTIFIED}."
@@ -167,4 +169,4 @@ def _parameters(recovery: Recovery, summary: pd.DataFrame, lead: list[str]) -> S
     if len(responses := parameter_recovery(recovery, response=True)):
         caption = "The recovery of the response's parameters"
         blocks.append(Table(caption, responses, name="response_correlations", folded=True))
-    return Section("Parameter recovery", blocks)
+    return finding, Section("Parameter recovery", blocks)

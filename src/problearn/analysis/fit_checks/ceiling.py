@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from problearn.analysis.inference import mean_intervals
+from problearn.analysis.inference import ratio_intervals
 from problearn.analysis.inputs import Unavailable, mean_by, ranked_errors, subject_index
 from problearn.data.dataset import Dataset
 from problearn.data.offsets import by_sequence
@@ -20,10 +20,8 @@ def _repeated_reports(data: Dataset, subject: int) -> tuple[np.ndarray, np.ndarr
     A report's variance is the unbiased one among it and its twins.
     """
     first, stop = data.subject_offsets[subject : subject + 2]
-    starts, lengths = (
-        data.session_offsets[first:stop],
-        np.diff(data.session_offsets[first : stop + 1]),
-    )
+    bounds = data.session_offsets[first : stop + 1]
+    starts, lengths = bounds[:-1], np.diff(bounds)
     trials, variances = [np.empty(0, int)], [np.empty(0)]
     for outcomes, copies in by_sequence(data.outcome, starts, lengths):
         if len(copies) > 1:
@@ -34,12 +32,6 @@ def _repeated_reports(data: Dataset, subject: int) -> tuple[np.ndarray, np.ndarr
             variance = np.broadcast_to(np.nanvar(reports, axis=0, ddof=1), rows.shape)
             variances.append(variance[~np.isnan(reports)])
     return np.concatenate(trials), np.concatenate(variances)
-
-
-def _share(parts: pd.DataFrame, whole: pd.Series) -> pd.DataFrame:
-    """Each column's mean over that of `whole`, with an interval by the delta method."""
-    share = parts.mean() / whole.mean()
-    return mean_intervals(share + (parts - np.outer(whole, share)) / whole.mean())
 
 
 def noise_ceiling(run: Run, dataset: str) -> pd.DataFrame:
@@ -82,5 +74,5 @@ def noise_ceiling(run: Run, dataset: str) -> pd.DataFrame:
             "variance": variance.mean(),
         }
     )
-    explained = _share(mse.rsub(variance, axis=0), variance - floor)
-    return table.join(explained.rename(columns={"mean": "explained"})).reset_index(names="model")
+    explained = ratio_intervals(mse.rsub(variance, axis=0), variance - floor)
+    return table.join(explained.rename(columns={"share": "explained"})).reset_index(names="model")

@@ -69,10 +69,10 @@ def plot_noise_ceiling(run: Run, dataset: str, numbers: pd.DataFrame | None = No
     table = noise_ceiling(run, dataset) if numbers is None else numbers
     styles, labels = model_styles(run.all_models), [literal(name) for name in table["model"]]
     left, height = text_width(labels) + 0.15, ROW_HEIGHT * max(len(table), 2)
-    ceiling = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
+    ceiling: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
     canvas = Canvas.of(run, dataset, height + 0.55, {"noise ceiling": ceiling}, left + 2.5)
     axes = canvas.panel(left, 0.05, height, right=0.25)
-    axes.axvline(1, color=GREY, linestyle="--", linewidth=0.8)
+    axes.axvline(1, **ceiling)
     for row, model in enumerate(table.itertuples()):
         axes.hlines(row, model.low, model.high, styles[model.model]["color"])
         axes.plot(model.explained, row, label=model.model, **styles[model.model])

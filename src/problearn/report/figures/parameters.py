@@ -65,7 +65,7 @@ def _panels(
         row, column = divmod(index, columns)
         axes = canvas.axes(0.2 + column * across, 0.22 + row * step, across - 0.4, height)
         own = literal(name, 22) + (f", {literal(condition, 10)}" if condition else "")
-        axes.set_title(f"{literal(model, max(38 - len(own), 8))}: {own}", size=8, pad=3)
+        axes.set_title(f"{literal(model, max(39 - len(own), 8))}: {own}", size=8, pad=3)
         axes.set(ylim=(strips - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
         panels.append((axes, rows))

@@ -64,7 +64,7 @@ def plot_parameter_recovery(recovery: Recovery) -> Figure:
     table, styles = largest(parameter_recovery(recovery)), model_styles(recovery.models)
     values = largest(recovery.parameters).groupby(["model", "parameter"])
     rows, width = -(-len(table) // _COLUMNS), max(WIDTH, min(len(table), _COLUMNS) * _PANEL + 0.1)
-    title = "Recovered (up) against generating (across), simulated"
+    title = "Recovered (y) against generating (x), simulated"
     canvas = Canvas.create(title, rows * _PANEL + 0.05, width=width)
     for index, row in enumerate(table.itertuples()):
         down, across = divmod(index, _COLUMNS)

@@ -46,7 +46,7 @@ _RESPONSES = {
     ),
     "normal": (
         "In the normal response, ratings fell on the steps of the scale with independent Gaussian "
-        "noise around the belief, distorted linearly in log odds."
+        "noise around the belief, distorted linearly in log odds, or anywhere in a lapse."
     ),
     "softmax": (
         "In the softmax response, the log odds of a choice were linear in those of the belief and "

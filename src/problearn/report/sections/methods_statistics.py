@@ -20,6 +20,7 @@ _Analysis = Callable[[DatasetView], Any]
 
 
 def _ran(views: Iterable[DatasetView], analysis: _Analysis) -> bool:
+    """Whether, for some dataset, the analysis neither lacks its inputs nor answers False."""
     for view in views:
         with suppress(Unavailable):
             if analysis(view) is not False:
@@ -85,7 +86,7 @@ _FIT: dict[str, _Analysis] = {
         f"with a log scale, were contrasts of {TRIM:.0%} trimmed means, tested without assuming "
         "equal variances (Yuen 1974) and corrected over a model's effects (Holm 1979)."
     ): lambda view: not view.effects.empty,
-    ("Conditions were compared within subjects, with any groups weighted equally."): lambda view: (
+    "Conditions were compared within subjects, with any groups weighted equally.": lambda view: (
         bool(view.effects["conditions"].count())
     ),
     (

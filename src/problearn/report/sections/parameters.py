@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from problearn.analysis.groups import group_tests
+from problearn.analysis.groups import group_medians
 from problearn.analysis.parameters import fitted_parameters
 from problearn.report.figures.parameters import plot_fitted_parameters, plot_group_parameters
 from problearn.report.findings import cautions
@@ -89,7 +89,7 @@ def by_group(views: Sequence[DatasetView]) -> Section:
 
     def build(view: DatasetView) -> Iterator[Block]:
         fits = view.grouped_fits
-        best, medians = fits["model"].iloc[0], group_tests(fits)[list(headings)]
+        best, medians = fits["model"].iloc[0], group_medians(fits)
         caption = f"the parameters of {best} in each group, by likelihood and unpooled. {_MARKS}"
         yield view.picture("groups", plot_group_parameters, fits[fits["model"] == best], caption)
         caption = "every model's parameters by group"
