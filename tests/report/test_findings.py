@@ -86,3 +86,22 @@ def test_a_runner_up_that_is_ahead_within_subjects_is_said_to_be():
     worst, second = run.scores["subject"] == "s0", run.scores["model"] == "mixture"
     run.scores["test_mse"] = np.where(worst, 0.4, 0.01) * np.where(second, 0.5 + 1.5 * worst, 1)
     assert f"yet is ahead by {1 - 0.5 ** (4 / 6):.1%}" in findings(run, "lab")["mse"]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "verdict", "reason"),
+    [
+        ([1] * 11 + [30], "hmm wins", "although the one-sided test rules mixture out"),
+        ([-0.5, 1, 2, 2, 2, 3, 4.5], "No model wins", "ruling a model out takes more"),
+        ([4, 5, 6] * 4, "hmm wins", None),
+        ([-4, 5] * 4, "No model wins", None),
+    ],
+)
+def test_an_interval_that_seems_to_contradict_the_verdict_is_explained(gaps, verdict, reason):
+    models = {name: MODELS[name] for name in ("hmm", "mixture")}
+    run = make_run(make_dataset(subjects=len(gaps)), models, scored_by=("likelihood",))
+    folds = run.likelihood
+    gap = folds["subject"].map({f"s{index}": each for index, each in enumerate(gaps)})
+    folds["test_loss"] = 1 + 0.01 * gap * (folds["model"] == "mixture")
+    text = findings(run, "lab")["likelihood"]
+    assert verdict in text and (reason in text if reason else "That interval" not in text)

@@ -59,6 +59,21 @@ def _lead(table: pd.DataFrame, score: str) -> str:
     )
 
 
+def _interval_against_test(second: pd.Series) -> Iterator[str]:
+    """Why the runner-up's interval can seem to contradict the verdict, if it does."""
+    if second["ruled_out"] and second["behind_low"] <= 0:
+        yield (
+            "That interval is widened for skew on both sides, so it can reach 0 although the "
+            f"one-sided test rules {second['model']} out."
+        )
+    enough = second["subjects_ranked"] >= FEWEST_TO_RULE_OUT
+    if enough and not second["ruled_out"] and second["behind_low"] > 0:
+        yield (
+            "That interval excludes 0, but ruling a model out takes more: the test allows for the "
+            "choice among all the models, and for skew that these subjects may not show."
+        )
+
+
 def _simplest(table: pd.DataFrame, score: str) -> Iterator[str]:
     kept = table[~table["ruled_out"]].set_index("model")["free_parameters"]
     if kept.nunique() > 1:
@@ -93,6 +108,7 @@ def _finding(run: Run, dataset: str, score: str) -> Iterator[str]:
     yield _verdict(table, score)
     if len(table) > 1:
         yield _lead(table, score)
+        yield from _interval_against_test(table.iloc[1])
         yield from _simplest(table, score)
         if score == "mse":
             yield _NOT_THE_LEARNER
