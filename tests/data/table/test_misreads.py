@@ -162,3 +162,10 @@ def test_where_takes_any_of_several_values_and_refuses_a_slip():
     assert "such as '1', '2'" in refusal(frame, where=["session!=practise"])
     assert "no column 'zone'" in refusal(frame, where=["zone=end"])
     assert "COLUMN=VALUE" in refusal(frame, where=["zone"])
+
+
+def test_a_subjects_own_score_is_not_proposed_as_the_rating():
+    frame = experiment(choices=True).drop(columns="true_probability")
+    frame["anxiety"] = frame.subject.map({1: 52, 2: 31, 3: 47, 4: 28})
+    with pytest.raises(InputError, match="suggest --columns outcome=ball,choice=key;"):
+        read(frame.rename(columns={"outcome": "ball", "choice": "key"}))

@@ -66,11 +66,12 @@ class _Column:
         if role in ("outcome", "choice"):
             return len(self.codes) == 2 or (len(self.codes) == 3 and self.is_named_like(role))
         if role == "estimate":
-            moves = np.diff(self.numbers)
-            # A counter or a clock mostly rises.
+            # A counter or a clock mostly rises, and a subject's age or score seldom moves.
+            steps = np.diff(self.numbers)
+            falls, moves = np.count_nonzero(steps < 0), np.count_nonzero(steps)
+            wanders = falls > 0.3 * moves and moves > len(self.numbers) / 20
             return len(np.unique(self.numbers)) > 2 and (
-                self.is_named_like(role)
-                or (self.numbers.max() <= 100 and int(sum(moves < 0)) > 0.3 * int(sum(moves != 0)))
+                self.is_named_like(role) or bool(wanders and self.numbers.max() <= 100)
             )
         return bool(self.codes) and self.is_named_like(role)
 
