@@ -9,9 +9,9 @@ def test_standings_are_fitted_once_and_can_be_had_from_the_stored_run():
         table = problearn.simulate(
             "delta_rule", design, subjects=6, response="normal", seed=len(name)
         )
-        table.to_csv(f"{name}.csv", index=False)
+        table.rename(columns={"estimate": "slider"}).to_csv(f"{name}.csv", index=False)
     arguments = "standings", "model.csv", "mean.csv", "--models", "delta_rule", "--out", "run"
-    first = command(*arguments, "--jobs", 1)
+    first = command(*arguments, "--columns", "estimate=slider", "--jobs", 1)
     assert first.returncode == 0, first.stderr
     assert "delta_rule 100.0 100* 100*" in " ".join(first.stdout.split())
     stored = command("standings", "--from", "run")

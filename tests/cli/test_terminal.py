@@ -16,3 +16,8 @@ def test_every_kind_of_missing_value_is_an_empty_cell(capsys):
         ["7", "0.13"],
         ["x"],
     ]
+
+
+def test_true_and_false_are_yes_and_no(capsys):
+    show(pd.DataFrame({"identified": [True, False], "count": [1, 0]}))
+    assert capsys.readouterr().out.split()[-4:] == ["yes", "1", "no", "0"]

@@ -21,7 +21,9 @@ def _design(
             "foucault, gallistel, reversal, or recovery (Gallistel's, with runs of 6 to 250).",
         ),
     ] = None,
-    hazard: options.Hazard = None,
+    hazard: Annotated[
+        float | None, options.text("P", "The chance of a change on each trial.")
+    ] = None,
     probability_range: options.ProbabilityRange = None,
     min_run: Annotated[int | None, options.text("N", "The fewest trials between changes.")] = None,
     max_run: Annotated[int | None, options.text("N", "The most trials between changes.")] = None,

@@ -26,7 +26,8 @@ def run(
         str | None,
         options.text(
             "both|likelihood|mse",
-            "What models are fitted and ranked by. [default: both]",
+            "What models are fitted and ranked by. [default: both; likelihood for choices; mse "
+            "for --protocol published]",
             heading=options.FITTING,
         ),
     ] = None,
@@ -71,7 +72,10 @@ def run(
     overrides: options.Overrides,
     table: Table,
 ) -> None:
-    """Cross-validate models, print a leaderboard and write a report."""
+    """Find which learner fits best, and whether its parameters differ.
+
+    Cross-validates the models, prints a leaderboard and writes a report.
+    """
     with TerminalProgress() as progress:
         result = problearn.run(
             data or problearn.PAPER_DATASETS,

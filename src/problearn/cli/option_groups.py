@@ -35,7 +35,10 @@ class HeadedCommand(TyperCommand):
             if record := parameter.get_help_record(ctx):
                 plain = f"{parameter.param_type_name.capitalize()}s"
                 heading = getattr(parameter, "rich_help_panel", None) or plain
-                sections.setdefault(heading, []).append(record)
+                names, help = record
+                # Typer shows an argument's Python type, which means nothing to a user.
+                names = names.partition(" <")[0].upper() if plain == "Arguments" else names
+                sections.setdefault(heading, []).append((names, help))
         for heading, records in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(records)

@@ -24,7 +24,8 @@ Models = Annotated[
     str | None,
     text(
         "A,B,FILE.py",
-        "Models by name or file, with stages as in hmm+llo+lag; or all. [default: the paper's ten]",
+        "Models by name or file, with stages as in hmm+llo+lag; or paper, learners or all. "
+        "[default: paper]",
     ),
 ]
 Response = Annotated[
@@ -48,7 +49,7 @@ Out = Annotated[
 ]
 Seed = Annotated[
     int,
-    Option(metavar="N", min=0, help="Seeds any simulation, and the thorough and powell searches."),
+    Option(metavar="N", min=0, help="Seeds whatever is drawn at random."),
 ]
 Jobs = Annotated[int | None, text("N", "How many cores to use. [default: all]", heading=COMPUTING)]
 Scheduler = Annotated[
@@ -61,7 +62,6 @@ DataDir = Annotated[
 Parameters = Annotated[
     list[str] | None, text("NAME=VALUE", "A parameter's value; repeatable.", "--param")
 ]
-Hazard = Annotated[float | None, text("P", "The task's chance of a change on each trial.")]
 ProbabilityRange = Annotated[
     str | None, text("LOW,HIGH", "The range of the task's hidden probability.")
 ]

@@ -27,7 +27,7 @@ Noise = Annotated[
 ]
 Autocorrelation = Annotated[
     float | None,
-    options.text("R", "Its correlation from one report to the next.", heading=_RESPONDING),
+    options.text("R", "Its correlation from one rating to the next.", heading=_RESPONDING),
 ]
 
 
@@ -99,7 +99,12 @@ def recover(
         ),
     ] = None,
     sample_size: Annotated[
-        str | None, options.text("N,..", "Subjects in one experiment; several to compare sizes.")
+        str | None,
+        options.text(
+            "N,..",
+            "Subjects in one experiment; several to compare sizes. [default: the run's, or 20; "
+            "10,20,40 for --effect]",
+        ),
     ] = None,
     sessions: Annotated[
         str | None, options.text("N,..", "Sessions a subject; several to compare sizes.")
@@ -113,13 +118,17 @@ def recover(
     noise: Noise = None,
     autocorrelation: Autocorrelation = None,
     parameters_only: Annotated[
-        bool, Option("--parameters-only", help="Fit each model to its own reports alone.")
+        bool, Option("--parameters-only", help="Fit each model to its own subjects alone.")
     ] = False,
     search: Annotated[
         bool, Option("--search", help="Find the sequences that best separate two models.")
     ] = False,
-    protocol: Annotated[str | None, options.text("standard|published", "As for run.")] = None,
-    folds: Annotated[str | None, options.text("session|sequence|K", "As for run.")] = None,
+    protocol: Annotated[
+        str | None, options.text("standard|published", "published follows the paper's code.")
+    ] = None,
+    folds: Annotated[
+        str | None, options.text("session|sequence|K", "What each fold holds out.")
+    ] = None,
     seed: options.Seed = 0,
     out: options.Out = None,
     jobs: options.Jobs = None,
@@ -180,7 +189,7 @@ def recover(
 
 
 def _show_recovery(result: Any) -> None:
-    say(f"Simulated reports. {result.responding}")
+    say(f"Simulated subjects. {result.responding}")
     if result.sample_sizes:
         say("Shares of whole experiments in which the true model is kept, and kept alone:")
         show(problearn.experiment_recovery(result), digits=".2f")
@@ -190,6 +199,7 @@ def _show_recovery(result: Any) -> None:
         say(f"Shares of single subjects that their own model wins, by {by}:")
         show(problearn.model_recovery(result), digits=".2f")
         say()
+    say("Rank correlations between the true and the fitted parameters:")
     show(problearn.parameter_recovery(result), digits=".2f")
     if result.untested:
         say(result.untested)

@@ -7,6 +7,7 @@ from typer import Argument
 
 import problearn
 from problearn.cli import options
+from problearn.cli.table_options import Table
 from problearn.cli.terminal import TerminalProgress, finish, say, show
 
 
@@ -30,9 +31,10 @@ def standings(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     data_dir: options.DataDir = None,
+    table: Table,
 ) -> None:
     """Rank learners over all datasets, in one table and one figure."""
-    if stored and (data or models or out):
+    if stored and (data or models or out or table != problearn.TableOptions()):
         raise problearn.InputError(
             "--from takes its data, models and folder from the stored run. Leave those out."
         )
@@ -45,6 +47,7 @@ def standings(
                 data or "all",
                 [*named, "constant"],
                 score="likelihood",
+                table=table,
                 out=out,
                 jobs=jobs,
                 scheduler=scheduler,

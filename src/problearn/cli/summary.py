@@ -51,5 +51,5 @@ def _print_board(result: "problearn.Run", name: str, score: str) -> None:
     headings = {"model": "model", **_HEADINGS[score], "free_parameters": "parameters"}
     if board["failed_folds"].any():
         headings["failed_folds"] = "failed folds"
-    words = board["ruled_out"].map({True: "yes", False: "no"})
-    show(board.assign(ruled_out=words.where(board["subjects_ranked"] > 0)), headings, "#.4g")
+    verdicts = board["ruled_out"].astype(object)
+    show(board.assign(ruled_out=verdicts.where(board["subjects_ranked"] > 0)), headings, "#.4g")

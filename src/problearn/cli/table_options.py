@@ -7,7 +7,6 @@ from typer import Option
 import problearn
 from problearn.cli.option_groups import Group
 from problearn.cli.options import (
-    Hazard,
     ProbabilityRange,
     as_typed,
     assignments,
@@ -36,14 +35,17 @@ def _table(
         list[str] | None, text("COLUMN,..", "Columns with one number a subject, such as age.")
     ] = None,
     timing: Annotated[
-        str | None, text("before|after", "When a row's report was given, against its outcome.")
+        str | None, text("before|after", "Whether a rating came before or after its row's outcome.")
     ] = None,
-    hazard: Hazard = None,
+    hazard: Annotated[
+        float | None,
+        text("P", "The task's chance of a change, for the ideal observer."),
+    ] = None,
     probability_range: ProbabilityRange = None,
     outcome_one: Annotated[str | None, text("CODE", "The outcome code that counts as 1.")] = None,
     choice_one: Annotated[str | None, text("CODE", "The code for choosing outcome 1.")] = None,
     estimate_range: Annotated[
-        str | None, text("LOW,HIGH", "The reports that stand for 0 and 1.")
+        str | None, text("LOW,HIGH", "The ratings that stand for 0 and 1.")
     ] = None,
     rating_scale: Annotated[
         str | None, text("LOW,HIGH,STEP", "The ratings that could be given, as probabilities.")
@@ -52,7 +54,7 @@ def _table(
         list[str] | None, text("[COLUMN=]CODE", "A code for a missing value; repeatable.")
     ] = None,
     estimates_for: Annotated[
-        str | None, text("one|zero", "The outcome whose probability was reported.")
+        str | None, text("one|zero", "The outcome whose probability was rated.")
     ] = None,
     duplicates: Annotated[
         str | None, text("first|last", "Which copy of a repeated trial to keep.")

@@ -58,9 +58,14 @@ def show(
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     shown = frame[list(headings)]
     for row in shown.astype(object).where(shown.notna(), "").itertuples(index=False):
-        cells = (format(cell, digits) if isinstance(cell, float) else str(cell) for cell in row)
-        table.add_row(*map(_plain, cells))
+        table.add_row(*(_cell(each, digits) for each in row))
     _console().print(table)
+
+
+def _cell(value: object, digits: str) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return format(value, digits) if isinstance(value, float) else _plain(str(value))
 
 
 def write_rows(frames: Iterable[pd.DataFrame]) -> None:
