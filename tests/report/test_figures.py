@@ -225,3 +225,17 @@ def test_the_advantage_of_the_hmm_is_drawn_for_each_dataset(run, score):
     assert drawn(figure.axes[0], "mean")[:, 2] == pytest.approx([expected.mean(), 2])
     assert row_labels(figure.axes[0])[2] == "slow (simulated), stable"
     assert_text_inside(figure, "lab (simulated)")
+
+
+def test_a_long_title_of_a_parameter_is_whole_and_within_its_panel():
+    name, parameters = (
+        "reduced_bayes_weighted",
+        {"rate": synthetic.RATE, "likelihood_weight": synthetic.RATE},
+    )
+    models = {name: (0.2, make_model(name, parameters=parameters))}
+    figure = problearn.plot_fitted_parameters(
+        make_run([make_dataset(), make_dataset("other")], models), "lab"
+    )
+    title = figure.axes[1].title
+    assert title.get_text() == f"{name}: likelihood_weight"
+    assert title.get_window_extent().x1 < figure.bbox.x1

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from problearn.report.figures.style import house_style
-from problearn.report.labels import number, p_value
+from problearn.report.labels import amount, number, p_value
 from problearn.report.page_files import FIGURES, replace_files
 from problearn.text import file_stem, write_csv
 
@@ -54,6 +54,8 @@ class Table:
         If given, the whole frame is saved as CSV under this name.
     folded
         Hide the rows until the reader asks for them.
+    form
+        How the page prints its floats, such as ".2f"; by default to four digits.
     """
 
     caption: str
@@ -61,6 +63,7 @@ class Table:
     headings: Mapping[str, str] | None = None
     name: str = ""
     folded: bool = False
+    form: str = ""
 
 
 @dataclass(frozen=True)
@@ -104,13 +107,18 @@ def _picture_view(picture: Picture, files: dict[str, bytes]) -> dict[str, object
     }
 
 
+def _cells(column: pd.Series, form: str) -> list[str]:
+    if str(column.name).partition("_")[0] == "p":
+        return [p_value(p) for p in column]
+    if form and column.dtype.kind == "f":
+        return [amount(value, form) for value in column]
+    return [number(value) for value in column]
+
+
 def _table_view(table: Table, files: dict[str, bytes]) -> dict[str, object]:
     headings = table.headings or {name: name.replace("_", " ") for name in table.frame}
     shown = table.frame.head(MAX_ROWS)
-    columns = [
-        map(p_value if str(name).partition("_")[0] == "p" else number, shown[name])
-        for name in headings
-    ]
+    columns = [_cells(shown[name], table.form) for name in headings]
     return {
         "kind": "table",
         "caption": table.caption,

@@ -20,6 +20,8 @@ from problearn.workflows.simulation.contest import SIZE
 
 _RECOVERED, _POWER = 0.9, 0.8
 _SHOWN_ROWS = 30
+# Further digits of a simulated share or correlation are noise.
+_FORM = ".2f"
 
 
 def write_recovery_report(recovery: Recovery) -> Path:
@@ -59,6 +61,12 @@ def write_recovery_report(recovery: Recovery) -> Path:
     return write_page(recovery.folder, title, lead, sections)
 
 
+def _table(
+    caption: str, frame: pd.DataFrame, name: str, headings: dict[str, str] | None = None
+) -> Table:
+    return Table(caption, frame, headings, name, folded=len(frame) > _SHOWN_ROWS, form=_FORM)
+
+
 def _experiments(recovery: Recovery) -> tuple[str, Section]:
     summary, size = experiment_recovery(recovery), max(recovery.sample_sizes)
     top = figures.largest(summary[summary["sample_size"] == size])
@@ -89,14 +97,14 @@ def _experiments(recovery: Recovery) -> tuple[str, Section]:
         "rival_kept": "that rival is kept",
     }
     tables = [
+        _table("Shares of experiments", summary, "experiment_recovery", headings),
         Table(
-            "Shares of experiments",
-            summary,
-            headings,
-            name="experiment_recovery",
-            folded=len(summary) > _SHOWN_ROWS,
+            "How often each model is kept",
+            recovery.verdicts,
+            name="verdicts",
+            folded=True,
+            form=_FORM,
         ),
-        Table("How often each model is kept", recovery.verdicts, name="verdicts", folded=True),
     ]
     return finding, Section("Whole experiments", [method, *tables])
 
@@ -126,12 +134,6 @@ def _models(recovery: Recovery) -> tuple[str, Section]:
             "The chance that a model generated the reports, given the winner, if these models are "
             "equally likely and no other is. Columns add up to 1.",
         ),
-        Table(
-            "Each model's recovery. A failed fit cannot win its subject.",
-            summary,
-            name="model_recovery",
-            folded=len(summary) > _SHOWN_ROWS,
-        ),
     ]
     if len(recovery.scored_by) > 1:
         caption = (
@@ -140,7 +142,8 @@ def _models(recovery: Recovery) -> tuple[str, Section]:
         )
         figure, numbers = figures.plot_confusion(recovery, score="mse"), confusion(recovery, "mse")
         blocks.append(Picture("confusion_mse", figure, figures.largest(numbers), caption))
-    return finding, Section("Model recovery", blocks)
+    caption = "Each model's recovery. A failed fit cannot win its subject."
+    return finding, Section("Model recovery", [*blocks, _table(caption, summary, "model_recovery")])
 
 
 def _parameters(recovery: Recovery, summary: pd.DataFrame) -> tuple[str, Section]:
@@ -159,14 +162,11 @@ def _parameters(recovery: Recovery, summary: pd.DataFrame) -> tuple[str, Section
             "Each model fitted to all of its own reports. The line marks perfect recovery, and ρ "
             "is Spearman's correlation.",
         ),
-        Table(
-            "Each parameter's recovery",
-            summary,
-            name="parameter_correlations",
-            folded=len(summary) > _SHOWN_ROWS,
-        ),
+        _table("Each parameter's recovery", summary, "parameter_correlations"),
     ]
     if len(responses := parameter_recovery(recovery, response=True)):
         caption = "The recovery of the response's parameters"
-        blocks.append(Table(caption, responses, name="response_correlations", folded=True))
+        blocks.append(
+            Table(caption, responses, name="response_correlations", folded=True, form=_FORM)
+        )
     return finding, Section("Parameter recovery", blocks)

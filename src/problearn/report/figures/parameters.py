@@ -12,12 +12,14 @@ from problearn.analysis.groups import grouped_fits
 from problearn.analysis.parameters import fitted_parameters
 from problearn.models.parameter import Parameter
 from problearn.report.figures.style import (
+    FONT_SIZE,
     GROUP_COLOURS,
     INK,
     Canvas,
     figure_width,
     house_style,
     model_styles,
+    text_width,
     thinned,
 )
 from problearn.report.labels import literal
@@ -65,7 +67,9 @@ def _panels(
         row, column = divmod(index, columns)
         axes = canvas.axes(0.2 + column * across, 0.22 + row * step, across - 0.4, height)
         own = literal(name, 22) + (f", {literal(condition, 10)}" if condition else "")
-        axes.set_title(f"{literal(model, max(39 - len(own), 8))}: {own}", size=8, pad=3)
+        title = f"{literal(model, max(40 - len(own), 8))}: {own}"
+        fitting = FONT_SIZE * (across - 0.1) / text_width([title])
+        axes.set_title(title, size=min(8, fitting), pad=3)
         axes.set(ylim=(strips - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
         panels.append((axes, rows))
