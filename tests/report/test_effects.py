@@ -8,6 +8,7 @@ from experiments import experiment
 
 import problearn
 from problearn.data.labels import Labels
+from problearn.report import effect_findings
 
 
 def run(data, out="run", **options):
@@ -78,3 +79,11 @@ def test_a_covariate_that_cannot_be_tested_is_not_said_to_have_no_effect():
     age = np.full(len(data.outcome), 30.0)
     data = replace(data, columns={**data.columns, "age": age}, covariates=("age",))
     assert "The effect of age cannot be estimated" in said(run(data))
+
+
+@pytest.mark.parametrize("p", [0.007, 0.2])
+def test_an_effect_that_only_the_correction_fells_is_pointed_out(result, p, monkeypatch):
+    table = effect_findings.dataset_effects(result, "experiment").assign(p=p, p_holm=0.5)
+    monkeypatch.setattr(effect_findings, "dataset_effects", lambda *_: table)
+    assert "No effect on the learner stands after correction" in said(result)
+    assert ("its uncorrected p applies" in said(result)) == (p < 0.05)

@@ -81,7 +81,10 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
         more = ", most clearly" * int((own & stands).sum() > _MOST_NAMED)
         yield f"In the learner{more}: {sized(tested[own & stands])}."
     elif own.any():
-        yield f"No effect on the learner is shown. The nearest: {sized(tested[own].head(1))}."
+        nearest = tested[own].head(1)
+        yield f"No effect on the learner stands after correction. The nearest: {sized(nearest)}."
+        if nearest["p"].item() < ALPHA:
+            yield "If that effect was named before the data were seen, its uncorrected p applies."
     else:
         yield f"The clearest: {sized(tested.head(1))}."
     if len(hand := tested.loc[~own & stands, "parameter"].unique()):
