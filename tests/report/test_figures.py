@@ -17,6 +17,7 @@ from problearn.workflows import simulate
 pytestmark = pytest.mark.filterwarnings("error")
 
 LONG = "reduced_bayes_weighted+llo+lag"
+DRAWN = MODELS | {LONG: (0.25, make_model(LONG)), "$x_$": (0.22, make_model("$x_$"))}
 GROUPS = ("patients", "controls") * 3
 
 
@@ -27,11 +28,10 @@ def _synthetic_draws(monkeypatch):
 
 @pytest.fixture(scope="module")
 def run():
-    models = MODELS | {LONG: (0.25, make_model(LONG)), "$x_$": (0.22, make_model("$x_$"))}
     data = make_dataset(simulated=True, groups=GROUPS)
     repeats = repeated(replace(data, name="repeats"))
     slow = make_dataset("slow", hazard=0.005, subjects=2, simulated=True)
-    return make_run([data, repeats, slow], models, scored_by=BOTH)
+    return make_run([data, repeats, slow], DRAWN, scored_by=BOTH)
 
 
 def drawn(axes, label):
@@ -60,7 +60,7 @@ def row_labels(axes):
 )
 def test_public_figures_draw_with_their_text_inside(run, name, alone):
     data = run.datasets["repeats" if name == "noise_ceiling" else "lab"]
-    shown = replace(run, datasets={data.name: data}) if alone else run
+    shown = make_run(data, DRAWN, scored_by=BOTH) if alone else run
     figure = getattr(problearn, f"plot_{name}")(shown, data.name)
     assert (figure.get_figwidth() > 7) == alone
     assert_text_inside(figure, data.title)
