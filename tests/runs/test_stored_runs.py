@@ -30,6 +30,7 @@ from support import (
 
 import problearn
 from problearn import InputError, Overrides, Parameter, SessionModel
+from problearn.fitting.subject_fit import SubjectFit
 from problearn.runs.storage.store import open_store
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -339,3 +340,15 @@ def test_a_later_format_is_refused():
         connection.execute("PRAGMA user_version = 999")
     with pytest.raises(InputError, match="Upgrade problearn"):
         problearn.load_run("run")
+
+
+def test_a_store_waits_for_the_disk_once_it_holds_a_fit(tmp_path):
+    def waits(store):
+        return store._connection.execute("PRAGMA synchronous").fetchone()[0] > 0
+
+    with open_store(tmp_path, create=True) as store:
+        assert not waits(store)
+        store.save("model", [("subject", SubjectFit(*[np.ones(2)] * 6))])
+        assert waits(store)
+    with open_store(tmp_path, create=True) as store:
+        assert waits(store)

@@ -202,6 +202,7 @@ class Store:
         self.upgrade()
         with self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO fits VALUES ({marks})", rows)
+        self._connection.execute("PRAGMA synchronous = FULL")
 
     def fit(self, model: str, subject: str, predictions: bool = True) -> SubjectFit | None:
         columns = ", ".join(
@@ -230,6 +231,8 @@ def open_store(folder: Path, create: bool = False) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
             if create and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                # A power cut has nothing to destroy yet. `Store.save` turns this on again.
+                connection.execute("PRAGMA synchronous = OFF")
                 _blank().backup(connection)
             if _checked_format(connection, path) == 1:
                 connection.executescript(_VIEWS_OF_FORMAT_1)
