@@ -352,3 +352,10 @@ def test_a_store_waits_for_the_disk_once_it_holds_a_fit(tmp_path):
         assert waits(store)
     with open_store(tmp_path, create=True) as store:
         assert waits(store)
+
+
+def test_subjects_who_share_a_label_are_refused_and_not_merged():
+    data = problearn.read_table(cohort(), problearn.TableOptions(timing="after"))
+    with pytest.raises(InputError, match="same label: '2'"):
+        run(data.select([0, 1, 1]), "delta_rule", table=None)
+    assert not Path("run").exists()

@@ -1,5 +1,6 @@
 """Cross-validating models on datasets, into a folder that can be resumed and extended."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -21,6 +22,7 @@ from problearn.runs.storage.cohorts import Cohort
 from problearn.runs.storage.folder import RUN_FILES, default_folder, refuse_strangers, write_tables
 from problearn.runs.storage.source_rows import SourceRows
 from problearn.runs.workspace import workspace
+from problearn.text import listing
 from problearn.workflows.load_data import DataSpec, check_options_apply, is_table, load_data
 
 
@@ -163,6 +165,11 @@ def _cohorts(datasets: Sequence[Dataset], settings: Settings) -> dict[str, Cohor
             raise InputError(
                 f"Two of the datasets are named {dataset.name}. Rename one file, or name a frame "
                 "with problearn.read_table(frame, name=...)."
+            )
+        if repeated := [label for label, count in Counter(dataset.subjects).items() if count > 1]:
+            raise InputError(
+                f"{dataset.name} has several subjects with the same label: {listing(repeated)}. "
+                "Give each a label of its own."
             )
         cohorts[dataset.name] = cohort = Cohort(dataset, settings.folds)
         _ = cohort.folds  # Refuses a scheme that cannot work, before anything is written.
