@@ -42,6 +42,8 @@ class ModelInfo:
         The parameters that have a value for each condition.
     uses_range
         Whether the model is told the range of the task's hidden probability.
+    conditions
+        Those that the `varied` parameters have a value for.
     """
 
     name: str
@@ -57,11 +59,13 @@ class ModelInfo:
     response_parameters: tuple[str, ...] = ()
     varied: tuple[str, ...] = ()
     uses_range: bool = False
+    conditions: tuple[str, ...] = ()
 
     @property
     def free_parameters(self) -> int:
-        """How many parameters are fitted."""
-        return sum(parameter.free for parameter in self.parameters.values())
+        """How many values are fitted. A varied parameter has one for each condition."""
+        free = [name for name, parameter in self.parameters.items() if parameter.free]
+        return sum(len(self.conditions or [""]) if name in self.varied else 1 for name in free)
 
 
 _FITS = "dataset model subject"

@@ -37,6 +37,8 @@ def test_a_run_finds_and_writes_a_rate_that_differs_by_condition():
         [*paired.confidence_interval(), paired.pvalue]
     )
     assert gain.loc[0, "low"] > 0
+    fitted = result.likelihood_parameters.query("fold == 0").groupby("subject").size()
+    assert result.learners["free_parameters"].tolist() == fitted.unique().tolist()
 
 
 def test_pooling_does_not_change_the_effects():

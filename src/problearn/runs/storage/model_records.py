@@ -93,6 +93,7 @@ def _in_words(overrides: Mapping[str, str]) -> str:
 
 def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
     learner, *stages = entry["parts"]
+    variation = variation_of(entry)
     return ModelInfo(
         name,
         learner,
@@ -105,7 +106,8 @@ def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
         _in_words(entry["overrides"]),
         response=(entry.get("response") or {}).get("name", ""),
         response_parameters=tuple(entry.get("hand", ())),
-        varied=variation_of(entry).varied,
+        varied=variation.varied,
+        conditions=variation.conditions,
         # Format 1 does not say, but knew only two such models.
         uses_range=entry.get("uses_range", learner in ("hmm", "hmm_prior")),
     )
