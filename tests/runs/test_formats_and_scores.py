@@ -149,3 +149,30 @@ def test_a_response_that_does_not_sum_to_1_is_refused_before_anything_is_written
     with pytest.raises(problearn.ModelError, match="noisy cannot be fitted"):
         run(cohort(subjects=2), "hmm", score="both", response="noisy.py")
     assert not Path("run").exists()
+
+
+class Blocked(problearn.Model):
+    """Has a rate of its own for block 7."""
+
+    rate, seventh = (problearn.Parameter(0.01, 0.9) for _ in range(2))
+    block = problearn.Input()
+
+    def start(self):
+        self.estimate = 0.5
+
+    def update(self, outcome):
+        rate = self.seventh if self.block == 7 else self.rate
+        self.estimate += rate * (outcome - self.estimate)
+        return self.estimate
+
+
+def test_a_parameter_is_without_effect_only_on_data_where_it_never_acts():
+    options, frame = problearn.TableOptions(timing="after", inputs=["block"]), cohort(subjects=1)
+    data = [
+        problearn.read_table(frame.assign(block=frame["trial"] % count), options, name=name)
+        for name, count in (("few", 3), ("many", 9))
+    ]
+    assert run(data, Blocked, table=None, jobs=1).inert == {
+        ("mse", "few", "blocked"): ("seventh",),
+        ("mse", "many", "blocked"): (),
+    }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from problearn.compiler.agreement import disagreement
+from problearn.compiler.influence import inert_parameters
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 from problearn.fitting.pooling import check_cohort
@@ -134,9 +135,13 @@ def _updated(
     pairs: Sequence[tuple[Planned, Entry]],
 ) -> Records:
     fresh: dict[tuple[str, str], dict[str, Any]] = {}
+    inert: dict[tuple[str, str], list[str]] = {}
     for planned, entry in pairs:
-        models = fresh.setdefault((entry.cohort.dataset.name, planned.role), {})
-        models[planned.chain.name] = describe(planned, entry)
+        dataset, model = entry.cohort.dataset, planned.chain.name
+        if (dataset.name, model) not in inert:
+            inert[dataset.name, model] = inert_parameters(planned.learner, dataset)
+        models = fresh.setdefault((dataset.name, planned.role), {})
+        models[model] = describe(planned, entry, inert[dataset.name, model])
     described = [each for models in fresh.values() for each in models.values()]
     links = {name: code for each in described for name, code in each["links"].items()}
 

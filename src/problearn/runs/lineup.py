@@ -1,13 +1,13 @@
 """What a run fits to each dataset: which models, by which scores, with which responses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from problearn.compiler.fingerprint import file_fingerprints
-from problearn.compiler.influence import inert_parameters
 from problearn.compiler.preparation import prepare
+from problearn.compiler.program import Program
 from problearn.compiler.responses.probe import refuse_if_improper
 from problearn.compiler.responses.responding import responding
 from problearn.compiler.variation import Variation
@@ -30,21 +30,29 @@ MSE, LIKELIHOOD, SHARED = "mse", "likelihood", "shared"
 
 @dataclass(frozen=True)
 class Planned:
-    """One way in which a model is fitted, and what the run remembers of it besides its fits."""
+    """One way in which a model is fitted, and what the run remembers of it besides its fits.
+
+    Attributes
+    ----------
+    learner
+        The learner and its stages, without a response or conditions.
+    files
+        A hash of each of the user's files that holds some of its code.
+    """
 
     role: str
     chain: Chain
     contestant: Contestant
-    inert: Sequence[str]
+    learner: Program
     files: dict[str, str]
 
 
-def hand_of(chain: Chain) -> list[str]:
+def response_parameters(chain: Chain) -> list[str]:
     """The parameters of the stages and the response, which turn a belief into what is reported."""
     return list(chain.parameters)[len(chain.links[0].parameters) :]
 
 
-def kind_of(dataset: Dataset) -> str:
+def _response_kind(dataset: Dataset) -> str:
     """The kind of response that can score it."""
     return "choice" if dataset.has_choices else "rating"
 
@@ -78,7 +86,7 @@ class Lineup:
             )
         self._score, self._as_published = score, protocol == "published" and not asked
         self._chains: dict[tuple[str, str], list[Chain]] = {}
-        self._learners: dict[tuple[str, Task], tuple[Contestant, list[str]]] = {}
+        self._learners: dict[tuple[str, Task], Contestant] = {}
         self._plans: dict[Dataset, list[Planned]] = {}
         #: For a model whose compiled code proved unlike its Python, what showed that.
         self._as_written: dict[str, str] = {}
@@ -98,7 +106,7 @@ class Lineup:
     def settle(self, datasets: Sequence[Dataset]) -> None:
         """Decide the scores and responses for these data, and refuse options that fit none."""
         self._plans = {}
-        kinds = {kind_of(dataset): dataset for dataset in datasets}
+        kinds = {_response_kind(dataset): dataset for dataset in datasets}
         if self._response and self._response.kind not in kinds:
             raise self._wrong_kind(self._response, datasets[0])
         declared = {
@@ -129,7 +137,7 @@ class Lineup:
     def _for(self, role: str, chain: Chain, dataset: Dataset) -> Chain:
         if role == MSE:
             return chain.without_response()
-        kind, given = kind_of(dataset), self._response
+        kind, given = _response_kind(dataset), self._response
         default = given if given and given.kind == kind else find_response(DEFAULT_RESPONSES[kind])
         chain = chain.responding(default)
         response = chain.links[-1].declaration
@@ -140,7 +148,7 @@ class Lineup:
 
     @staticmethod
     def _wrong_kind(response: type[Response], dataset: Dataset) -> InputError:
-        kind = kind_of(dataset)
+        kind = _response_kind(dataset)
         return InputError(
             f"The response {response.name} is for {response.kind}s, and {dataset.name} holds "
             f'{kind}s. Use {DEFAULT_RESPONSES[kind]}, or a response with kind = "{kind}".'
@@ -161,7 +169,7 @@ class Lineup:
         wanted = [
             (role, chain)
             for (kind, role), chains in self._chains.items()
-            if kind == kind_of(dataset)
+            if kind == _response_kind(dataset)
             for chain in chains
         ]
         planned: list[Planned] = []
@@ -170,30 +178,34 @@ class Lineup:
             self._progress.update("Compiling", done, len(wanted))
         return planned
 
-    def _planned(self, role: str, chain: Chain, dataset: Dataset) -> Iterator[Planned]:
+    def _planned(self, role: str, chain: Chain, dataset: Dataset) -> list[Planned]:
         key = chain.name, dataset.task
         if key not in self._learners:
             reason = self._as_written.get(chain.name, "")
             program = prepare(chain.without_response(), dataset.task, reason)
-            contestant = Contestant.admit(program, dataset, self._progress)
-            self._learners[key] = contestant, inert_parameters(program)
-        (learner, inert), files = self._learners[key], file_fingerprints(chain)
+            self._learners[key] = Contestant.admit(program, dataset, self._progress)
+        learner, files = self._learners[key], file_fingerprints(chain)
         program = responding(learner.program, chain)
-        if chain.response and (
-            not chain.response.built_in or chain.overrides.keys() & {*hand_of(chain)}
-        ):
+        reporting = {*response_parameters(chain)}
+        if chain.response and (not chain.response.built_in or chain.overrides.keys() & reporting):
             refuse_if_improper(program, dataset)
-        if role == MSE or not self._vary:
-            yield Planned(role, chain, learner.extended(program), inert, files)
-            return
-        # The hand is always free to differ, lest that be taken for a difference in learning.
-        free = [name for name, each in chain.parameters.items() if each.free]
-        hand, named = {*hand_of(chain)} & {*free}, _named_by(chain, self._vary)
-        for own_role, varied in ((role, hand | named), (SHARED, hand - named))[: 1 + bool(named)]:
-            variation = Variation.on(dataset, chain.parameters, [n for n in free if n in varied])
-            yield Planned(
-                own_role, chain, learner.extended(program.varying(variation)), inert, files
-            )
+        programs = {role: program}
+        if role == LIKELIHOOD and self._vary:
+            # Responding is always free to differ, lest that be taken for a difference in learning.
+            named = _named_by(chain, self._vary)
+            programs[role] = _varying(program, chain, dataset, reporting | named)
+            if named:
+                programs[SHARED] = _varying(program, chain, dataset, reporting - named)
+        return [
+            Planned(own_role, chain, learner.extended(own), learner.program, files)
+            for own_role, own in programs.items()
+        ]
+
+
+def _varying(program: Program, chain: Chain, dataset: Dataset, names: set[str]) -> Program:
+    """The program with a value for each condition of those of these parameters that are free."""
+    varied = [name for name, each in chain.parameters.items() if each.free and name in names]
+    return program.varying(Variation.on(dataset, chain.parameters, varied))
 
 
 def _named_by(chain: Chain, keys: Sequence[str]) -> set[str]:

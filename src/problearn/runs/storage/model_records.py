@@ -16,7 +16,7 @@ from problearn.data.dataset import Task
 from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
 from problearn.runs.contestants import Entry, data_key
-from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED, Planned, hand_of
+from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED, Planned, response_parameters
 from problearn.runs.results import ModelInfo
 from problearn.runs.storage.cohorts import Cohort
 
@@ -29,8 +29,8 @@ def section(record: Mapping[str, Any], role: str) -> dict[str, Any]:
     return record.get(SECTIONS[role], {})
 
 
-def describe(planned: Planned, entry: Entry) -> dict[str, Any]:
-    """What the manifest says of a model on one dataset."""
+def describe(planned: Planned, entry: Entry, inert: Sequence[str]) -> dict[str, Any]:
+    """What the manifest says of a model on one dataset, where the `inert` have no effect."""
     chain, program, notes = planned.chain, entry.program, list(entry.contestant.notes)
     if chain.overrides:
         notes.append(f"{chain.name} differs from its declaration: {_in_words(chain.overrides)}.")
@@ -52,8 +52,8 @@ def describe(planned: Planned, entry: Entry) -> dict[str, Any]:
         "tracks_volatility": learner.tracks_volatility,
         "uses_range": reads_the_range(chain),
         "parameters": {name: asdict(each) for name, each in chain.parameters.items()},
-        "hand": hand_of(chain) if response else [],
-        "inert": list(planned.inert),
+        "hand": response_parameters(chain) if response else [],
+        "inert": list(inert),
         "overrides": dict(chain.overrides),
         "settings": [dict(link.settings) for link in chain.links],
         "inputs": [asdict(each) for each in chain.inputs],
