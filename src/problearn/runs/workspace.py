@@ -70,7 +70,14 @@ def workspace(
             for name, value in wanted[group].items():
                 if (other := stored[group].get(name)) != value:
                     raise InputError(
-                        f"{folder} holds results with another {name}: --{name} {other}, not "
-                        f"{value}. Repeat its settings to extend it, or use another --out folder."
+                        f"{folder} holds results with another {name} setting: "
+                        f"{_difference(name, other, value)}. Repeat its settings to extend it, or "
+                        "use another --out folder."
                     )
         yield Workspace(store, stored, pool, settings, progress)
+
+
+def _difference(name: str, stored: object, wanted: object) -> str:
+    if isinstance(stored, dict):
+        return ", ".join(f"{key} = {value}" for key, value in stored.items()) or "none"
+    return "none" if stored is None else f"--{name} {stored}, not {wanted}"

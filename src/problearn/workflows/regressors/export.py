@@ -34,8 +34,8 @@ class Export:
                 self.datasets.append(found)
         if not self.datasets:
             raise InputError(
-                f"The run has no such fits by the score {score}. Repeat it with --score both, or "
-                f"give --score {'mse' if score == 'likelihood' else 'likelihood'}."
+                f"The run did not fit {'these' if models else 'any'} models with --score {score}. "
+                "Repeat it with --score both, or leave out --score."
             )
         variables = [name for each in self.datasets for own, _ in each.fits for name in own.names]
         self.variables = list(dict.fromkeys([ESTIMATE, *variables]))
