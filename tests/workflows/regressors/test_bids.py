@@ -108,3 +108,7 @@ def test_labels_are_valid_and_never_collide(labels):
     found = bids_labels(labels, "sub")
     assert all(re.fullmatch("sub-[0-9a-zA-Z]{1,60}", each) for each in found)
     assert len({each.lower() for each in found}) == len(labels)
+
+
+def test_subject_1_written_with_a_decimal_point_does_not_become_subject_10():
+    assert bids_labels(["1.0", "2.00", "10.0"], "sub") == ["sub-1", "sub-2", "sub-10"]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from problearn.data.table.cells import NumberFormat
+from problearn.data.table.cells import NumberFormat, without_zero_decimals
 from problearn.data.table.header import matching
 from problearn.data.table.rows_as_typed import NO_TRIAL
 from problearn.errors import InputError
@@ -82,9 +82,9 @@ def write_bids_events(
 def bids_labels(labels: Iterable[str], entity: str) -> list[str]:
     """Such as ``sub-P01`` for "P_01". Labels that differ stay different, whatever their case."""
     labels = list(labels)
+    bare = {label: without_zero_decimals(label.removeprefix(f"{entity}-")) for label in labels}
     plain = {
-        label: re.sub(r"[^0-9A-Za-z]", "", label.removeprefix(f"{entity}-"))[:_LONGEST_LABEL]
-        for label in labels
+        label: re.sub(r"[^0-9A-Za-z]", "", own)[:_LONGEST_LABEL] for label, own in bare.items()
     }
     uses = Counter(each.lower() for each in plain.values())
     for label, own in plain.items():
