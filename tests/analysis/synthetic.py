@@ -11,8 +11,9 @@ from problearn.data.dataset import Dataset, Task
 from problearn.data.labels import Labels
 from problearn.data.offsets import offsets_of
 from problearn.models.parameter import Parameter
+from problearn.runs.columns import empty_table
 from problearn.runs.ranking import SCORES
-from problearn.runs.results import ModelInfo, Run, empty_table
+from problearn.runs.results import ModelInfo, Run
 from problearn.runs.settings import Settings
 
 RATE = Parameter(0.001, 1, log=True)

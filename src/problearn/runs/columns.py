@@ -1,6 +1,7 @@
-"""Tables as plain arrays, since pandas takes longer over each step than a small fit does."""
+"""The columns of a run's tables. They are plain arrays until the end, since pandas is slow."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +11,19 @@ import pandas as pd
 Columns: TypeAlias = dict[str, np.ndarray]
 
 _TEXT = pd.StringDtype(na_value=np.nan)
+_FITS = "dataset model subject"
+_COLUMNS = {
+    "scores": f"{_FITS} fold train_mse test_mse n_test status",
+    "parameters": f"{_FITS} fold parameter value",
+    "halves": f"{_FITS} half parameter value",
+    "likelihood": f"{_FITS} fold train_loss test_loss n_test status",
+    "likelihood_parameters": f"{_FITS} fold condition parameter value low high",
+    "likelihood_halves": f"{_FITS} half condition parameter value",
+}
+_TYPES = {
+    **dict.fromkeys(["dataset", "model", "subject", "condition", "parameter", "status"], "str"),
+    **dict.fromkeys(["fold", "half", "n_test"], "int64"),
+}
 
 
 def rows_where(columns: Columns, wanted: np.ndarray) -> Columns:
@@ -23,3 +37,19 @@ def stacked(parts: Sequence[Columns], names: Sequence[str]) -> pd.DataFrame:
         values = np.concatenate([part[name] for part in parts])
         columns[name] = pd.array(values, _TEXT) if values.dtype == object else values
     return pd.DataFrame(columns, copy=False)
+
+
+def stacked_table(name: str, parts: Sequence[Columns]) -> pd.DataFrame:
+    """One of a run's tables, such as "scores", with the rows of all the parts."""
+    return stacked(parts, _COLUMNS[name].split()) if parts else empty_table(name)
+
+
+def empty_table(name: str) -> pd.DataFrame:
+    """One of a run's tables with its columns and no rows."""
+    return _without_rows(name).copy()
+
+
+@cache
+def _without_rows(name: str) -> pd.DataFrame:
+    columns = _COLUMNS[name].split()
+    return pd.DataFrame({each: pd.Series(dtype=_TYPES.get(each, float)) for each in columns})

@@ -59,16 +59,16 @@ def fitted_programs(run: Run, dataset: str, models: Models | None, score: str) -
     found = []
     with open_store(run.folder) as store:
         record = finished_manifest(store, run.folder)["datasets"][dataset]
-        entries = section(record, score)
-        wanted = entries if models is None else dict.fromkeys([*names, *supplied])
-        for name in filter(entries.__contains__, wanted):
-            entry, task = entries[name], run.datasets[dataset].task
-            values = _values(store, entry["key"], list(record["subjects"].values()))
-            if entry["arithmetic"] is not None and name not in supplied:
-                found.append(Fitted(stored_program(name, entry, task), values))
+        model_records = section(record, score)
+        wanted = model_records if models is None else dict.fromkeys([*names, *supplied])
+        for name in filter(model_records.__contains__, wanted):
+            model_record, task = model_records[name], run.datasets[dataset].task
+            values = _values(store, model_record["key"], list(record["subjects"].values()))
+            if model_record["arithmetic"] is not None and name not in supplied:
+                found.append(Fitted(stored_program(name, model_record, task), values))
             else:
                 found.append(
-                    _from_code(run, dataset, score, name, supplied.get(name), entry, values)
+                    _from_code(run, dataset, score, name, supplied.get(name), model_record, values)
                 )
     return found
 
@@ -88,7 +88,7 @@ def _from_code(
     score: str,
     name: str,
     chain: Chain | None,
-    entry: Mapping[str, Any],
+    model_record: Mapping[str, Any],
     values: np.ndarray,
 ) -> Fitted:
     try:
@@ -98,13 +98,15 @@ def _from_code(
             f"{name} runs as written, so the run does not hold it. Name its file among the "
             f"models, or name only compiled ones."
         ) from None
-    links = tuple(replace(link, settings=own) for link, own in zip(chain.links, entry["settings"]))
-    task, stored = run.datasets[dataset].task, list(entry["parameters"])
-    own = stored[: len(stored) - (entry.get("response") or {}).get("parameters", 0)]
+    links = tuple(
+        replace(link, settings=own) for link, own in zip(chain.links, model_record["settings"])
+    )
+    task, stored = run.datasets[dataset].task, list(model_record["parameters"])
+    own = stored[: len(stored) - (model_record.get("response") or {}).get("parameters", 0)]
     if list(chain.parameters) == own:
-        reason = "" if entry["arithmetic"] else "it was fitted as written"
+        reason = "" if model_record["arithmetic"] else "it was fitted as written"
         learner = prepare(replace(chain, links=links), task, reason)
-        fitted = Fitted(stored_program(name, entry, task, learner), values)
+        fitted = Fitted(stored_program(name, model_record, task, learner), values)
         if _gives_the_stored_estimates(run, dataset, score, fitted):
             return fitted
     raise InputError(

@@ -8,10 +8,10 @@ import numpy as np
 
 from problearn.data.dataset import Dataset
 from problearn.errors import InputError
-from problearn.runs.columns import rows_where
+from problearn.runs.columns import rows_where, stacked_table
 from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED
 from problearn.runs.ranking import score_named
-from problearn.runs.results import Run, stacked_table
+from problearn.runs.results import Run
 from problearn.runs.settings import Settings
 from problearn.runs.storage.cohorts import stored_array, stored_dataset
 from problearn.runs.storage.model_records import model_info, section
@@ -66,10 +66,10 @@ def assembled(
     def rows_of(role: str, key: str = "key") -> dict[tuple[str, str], ModelRows]:
         return {
             (name, model): model_rows(
-                store, datasets[name], [*record["subjects"].values()], model, entry, key
+                store, datasets[name], [*record["subjects"].values()], model, model_record, key
             )
             for name, record in records.items()
-            for model, entry in section(record, role).items()
+            for model, model_record in section(record, role).items()
         }
 
     rows = {role: rows_of(role) for role in (MSE, LIKELIHOOD)}
@@ -109,14 +109,15 @@ def assembled(
             return stored_array(store, list(record_of(dataset)["subjects"].values()), name)
 
     def predictions(dataset: str, model: str, score: str = MSE) -> np.ndarray:
-        record, _ = record_of(dataset), score_named(score)
-        if not (entry := section(record, score).get(model)):
+        score_named(score)
+        record = record_of(dataset)
+        if not (model_record := section(record, score).get(model)):
             raise InputError(f"{model!r} was not fitted to {dataset} by {score}. See the tables.")
         offsets = datasets[dataset].subject_trial_offsets
         found = np.full(offsets[-1], np.nan, np.float32)
         with open_store(folder) as store:
             for index, digest in enumerate(record["subjects"].values()):
-                if fit := store.fit(entry["key"], digest):
+                if fit := store.fit(model_record["key"], digest):
                     found[offsets[index] : offsets[index + 1]] = fit.predictions
         return found
 
@@ -137,10 +138,10 @@ def assembled(
         likelihood_models=models[LIKELIHOOD],
         likelihood_models_on=infos[LIKELIHOOD],
         inert={
-            (role, name, model): tuple(entry.get("inert", ()))
+            (role, name, model): tuple(model_record.get("inert", ()))
             for role in infos
             for name, record in records.items()
-            for model, entry in section(record, role).items()
+            for model, model_record in section(record, role).items()
         },
         **tables,
     )
@@ -152,8 +153,8 @@ def _notes(
     notes = [note for record in records.values() for note in record["fold_notes"]]
     for role, own in rows.items():
         for name, record in records.items():
-            for model, entry in section(record, role).items():
-                notes += entry["notes"]
+            for model, model_record in section(record, role).items():
+                notes += model_record["notes"]
                 fitted = np.count_nonzero(own[name, model].folds["fold"] == 1)
                 if missing := len(record["subjects"]) - fitted:
                     notes.append(

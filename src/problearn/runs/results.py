@@ -1,8 +1,8 @@
 """A finished run, as analyses and reports see it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from problearn.data.dataset import Dataset
 from problearn.errors import InputError
 from problearn.models.parameter import Parameter
 from problearn.runs import ranking
-from problearn.runs.columns import Columns, stacked
+from problearn.runs.columns import empty_table
 from problearn.runs.leaderboard import leaderboard
 from problearn.runs.settings import Settings
 
@@ -66,37 +66,6 @@ class ModelInfo:
         """How many values are fitted. A varied parameter has one for each condition."""
         free = [name for name, parameter in self.parameters.items() if parameter.free]
         return sum(len(self.conditions or [""]) if name in self.varied else 1 for name in free)
-
-
-_FITS = "dataset model subject"
-_COLUMNS = {
-    "scores": f"{_FITS} fold train_mse test_mse n_test status",
-    "parameters": f"{_FITS} fold parameter value",
-    "halves": f"{_FITS} half parameter value",
-    "likelihood": f"{_FITS} fold train_loss test_loss n_test status",
-    "likelihood_parameters": f"{_FITS} fold condition parameter value low high",
-    "likelihood_halves": f"{_FITS} half condition parameter value",
-}
-_TYPES = {
-    **dict.fromkeys(["dataset", "model", "subject", "condition", "parameter", "status"], "str"),
-    **dict.fromkeys(["fold", "half", "n_test"], "int64"),
-}
-
-
-def stacked_table(name: str, parts: Sequence[Columns]) -> pd.DataFrame:
-    """One of a run's tables, such as "scores", with the rows of all the parts."""
-    return stacked(parts, _COLUMNS[name].split()) if parts else empty_table(name)
-
-
-def empty_table(name: str) -> pd.DataFrame:
-    """One of a run's tables with its columns and no rows."""
-    return _without_rows(name).copy()
-
-
-@cache
-def _without_rows(name: str) -> pd.DataFrame:
-    columns = _COLUMNS[name].split()
-    return pd.DataFrame({each: pd.Series(dtype=_TYPES.get(each, float)) for each in columns})
 
 
 def _empty(name: str) -> Any:

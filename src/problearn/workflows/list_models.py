@@ -5,6 +5,7 @@ import pandas as pd
 from problearn.models.catalog import LEARNERS, RESPONSES, STAGES, WRAPPERS, find, installed
 from problearn.models.chain import Link, kind_of
 from problearn.models.declaration import Setting
+from problearn.models.parameter import Parameter
 from problearn.models.protocol import as_protocol
 
 
@@ -26,11 +27,7 @@ def list_models(protocol: str = "standard") -> pd.DataFrame:
                 "name": own,
                 "low": each.low,
                 "high": each.high,
-                "scale": f"fine near {each.focus[0]:g}"
-                if each.focus
-                else "log"
-                if each.log
-                else "linear",
+                "scale": _scale(each),
                 "meaning": each.meaning,
             }
             for own, each in link.parameters.items()
@@ -53,3 +50,9 @@ def list_models(protocol: str = "standard") -> pd.DataFrame:
         rows += [about | item for item in items or [{}]]
     columns = [*about, "name", "low", "high", "scale", "default", "meaning"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _scale(parameter: Parameter) -> str:
+    if parameter.focus:
+        return f"fine near {parameter.focus[0]:g}"
+    return "log" if parameter.log else "linear"

@@ -22,8 +22,9 @@ from problearn.models.catalog import resolve_one
 from problearn.runs.storage.store import SUBJECT_ARRAYS, Store, encoded, encoded_column
 from problearn.text import listing
 
-_GIVEN_ARRAYS = {name: SUBJECT_ARRAYS[name] for name in list(SUBJECT_ARRAYS)[:5]}
 _TRIAL_FIELDS = {"trial": np.int64, "outcome": float, "estimate": float, "true_probability": float}
+#: What a subject's digest covers. Its other stored arrays follow from these.
+_GIVEN_ARRAYS = {name: SUBJECT_ARRAYS[name] for name in ("lengths", *_TRIAL_FIELDS)}
 _IDEAL_BATCH = 256
 #: The further columns that every model's fit depends on, and that a subject's digest covers.
 DEFINING_COLUMNS = ("choice", "cue", "condition")
@@ -111,7 +112,7 @@ class Cohort:
         return json.dumps(labels), arrays
 
     def record(self) -> dict[str, Any]:
-        """The dataset's entry in the manifest, but for its models."""
+        """The dataset's record in the manifest, but for its models."""
         data = self.dataset
         return {
             "sha256": self.digest,
@@ -230,7 +231,7 @@ def _stored_columns(
 
 
 def stored_dataset(store: Store, name: str, record: Mapping[str, Any]) -> Dataset:
-    """The dataset that an entry of the manifest describes."""
+    """The dataset that a record in the manifest describes."""
     digests = list(record["subjects"].values())
     labels = [store.subject_labels(digest) for digest in digests]
     arrays = {

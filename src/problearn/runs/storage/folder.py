@@ -96,7 +96,7 @@ def _write_or_remove(table: pd.DataFrame, path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _as_written(table: pd.DataFrame) -> pd.DataFrame:
+def _with_true_and_false(table: pd.DataFrame) -> pd.DataFrame:
     """R, pandas and spreadsheets all read TRUE and FALSE as such."""
     if "ruled_out" not in table:
         return table
@@ -105,10 +105,11 @@ def _as_written(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
     """Write the files that are for people and other programs. Nothing reads them back."""
+    scored_by = run.scored_by
     for score, names in TABLES.items():
         for name in names:
-            if score in run.scored_by:
-                write_csv(_as_written(getattr(run, name)), run.folder / f"{name}.csv")
+            if score in scored_by:
+                write_csv(_with_true_and_false(getattr(run, name)), run.folder / f"{name}.csv")
             else:
                 (run.folder / f"{name}.csv").unlink(missing_ok=True)
     datasets = {
@@ -133,7 +134,7 @@ def write_tables(run: Run, manifest: Mapping[str, Any]) -> None:
             _write_or_remove(table_of(run), run.folder / name)
 
 
-def _shown(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
-    info = model_info(name, entry)
+def _shown(name: str, model_record: Mapping[str, Any]) -> dict[str, Any]:
+    info = model_info(name, model_record)
     fitted = {"response": info.response, "varied": info.varied} if info.response else {}
-    return {key: entry[key] for key in ("sha256", "parameters", "overrides")} | fitted
+    return {key: model_record[key] for key in ("sha256", "parameters", "overrides")} | fitted

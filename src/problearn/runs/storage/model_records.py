@@ -75,80 +75,82 @@ def how_fitted(response: str, varied: Sequence[str], overrides: Mapping[str, str
     return "; ".join([*words, _in_words(overrides) or "no --fix, --bounds or --set"])
 
 
-def variation_of(entry: Mapping[str, Any]) -> Variation:
+def variation_of(model_record: Mapping[str, Any]) -> Variation:
     """How a stored fit's values are laid out, whether or not any parameter varies."""
-    if not (stored := entry.get("variation")):
-        return Variation(tuple(entry["parameters"]))
+    if not (stored := model_record.get("variation")):
+        return Variation(tuple(model_record["parameters"]))
     lists = {name: tuple(stored[name]) for name in ("declared", "varied", "conditions")}
     return Variation(**stored | lists)
 
 
-def _parameters(entry: Mapping[str, Any]) -> dict[str, Parameter]:
-    return {name: Parameter(**stored) for name, stored in entry["parameters"].items()}
+def _parameters(model_record: Mapping[str, Any]) -> dict[str, Parameter]:
+    return {name: Parameter(**stored) for name, stored in model_record["parameters"].items()}
 
 
 def _in_words(overrides: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {value}" for name, value in overrides.items())
 
 
-def model_info(name: str, entry: Mapping[str, Any]) -> ModelInfo:
-    learner, *stages = entry["parts"]
-    variation = variation_of(entry)
+def model_info(name: str, model_record: Mapping[str, Any]) -> ModelInfo:
+    learner, *stages = model_record["parts"]
+    variation = variation_of(model_record)
     return ModelInfo(
         name,
         learner,
         tuple(stages),
-        entry["summary"],
-        entry["citation"],
-        entry["family"],
-        entry["tracks_volatility"],
-        _parameters(entry),
-        _in_words(entry["overrides"]),
-        response=(entry.get("response") or {}).get("name", ""),
-        response_parameters=tuple(entry.get("hand", ())),
+        model_record["summary"],
+        model_record["citation"],
+        model_record["family"],
+        model_record["tracks_volatility"],
+        _parameters(model_record),
+        _in_words(model_record["overrides"]),
+        response=(model_record.get("response") or {}).get("name", ""),
+        response_parameters=tuple(model_record.get("hand", ())),
         varied=variation.varied,
         conditions=variation.conditions,
         # Format 1 does not say, but knew only two such models.
-        uses_range=entry.get("uses_range", learner in ("hmm", "hmm_prior")),
+        uses_range=model_record.get("uses_range", learner in ("hmm", "hmm_prior")),
     )
 
 
 def stored_program(
-    name: str, entry: Mapping[str, Any], task: Task, learner: Program | None = None
+    name: str, model_record: Mapping[str, Any], task: Task, learner: Program | None = None
 ) -> Program:
     """The model as it was fitted. No code is read, so one that ran as written needs `learner`."""
     if learner is None:
         steps = (
             CompiledLink(Recurrence.from_json(text), *counts)
-            for text, *counts in entry["arithmetic"]
+            for text, *counts in model_record["arithmetic"]
         )
-        learner = Program(name, {}, entry["latents"], task, (), tuple(steps))
-    response = entry.get("response")
+        learner = Program(name, {}, model_record["latents"], task, (), tuple(steps))
+    response = model_record.get("response")
     program = replace(
         learner,
-        parameters=_parameters(entry),
-        inputs=tuple(Input(**each) for each in entry.get("inputs", ())),
+        parameters=_parameters(model_record),
+        inputs=tuple(Input(**each) for each in model_record.get("inputs", ())),
         response=response
         and CompiledResponse(
             **response | {"recurrence": Recurrence.from_json(response["recurrence"])}
         ),
     )
-    return program.varying(variation_of(entry) if entry.get("variation") else None)
+    return program.varying(variation_of(model_record) if model_record.get("variation") else None)
 
 
-def why_outdated(entry: Mapping[str, Any], links: Mapping[str, str], cohort: Cohort | None) -> str:
+def why_outdated(
+    model_record: Mapping[str, Any], links: Mapping[str, str], cohort: Cohort | None
+) -> str:
     """What has changed since a stored model was fitted, if anything is known to have.
 
     `links` are the fingerprints of the classes fitted just now, and `cohort` is the data as they
     were given just now, if they were.
     """
-    if any(links.get(name, code) != code for name, code in entry.get("links", {}).items()):
+    if any(links.get(name, code) != code for name, code in model_record.get("links", {}).items()):
         return "a part of it has been edited"
-    for file, digest in entry.get("files", {}).items():
+    for file, digest in model_record.get("files", {}).items():
         if file_hash(file) not in (None, digest):
             return f"{Path(file).name} has been edited"
-    if cohort and "data_key" in entry:
-        columns = [each["column"] for each in entry["inputs"]]
-        if data_key(cohort, columns, bool(entry["response"])) != entry["data_key"]:
+    if cohort and "data_key" in model_record:
+        columns = [each["column"] for each in model_record["inputs"]]
+        if data_key(cohort, columns, bool(model_record["response"])) != model_record["data_key"]:
             return "the columns that it reads, or the steps of the ratings, have changed"
     return ""

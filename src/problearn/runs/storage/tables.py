@@ -25,15 +25,15 @@ def model_rows(
     dataset: Dataset,
     digests: Sequence[str],
     model: str,
-    entry: Mapping[str, Any],
+    model_record: Mapping[str, Any],
     key: str = "key",
 ) -> ModelRows:
-    """The fits under one of the entry's keys."""
-    found = [store.fit(entry[key], digest, predictions=False) for digest in digests]
+    """The fits under one of the keys in the model's record."""
+    found = [store.fit(model_record[key], digest, predictions=False) for digest in digests]
     fitted = np.flatnonzero([fit is not None for fit in found])
     fits = [fit for fit in found if fit]
     subjects = np.array(dataset.subjects, object)[fitted]
-    names, conditions = np.array(variation_of(entry).fitted, object).reshape(-1, 2).T
+    names, conditions = np.array(variation_of(model_record).fitted, object).reshape(-1, 2).T
     had = _conditions_had(dataset, list(conditions))[fitted]
 
     def labels(counts: Sequence[int]) -> Columns:
@@ -51,13 +51,16 @@ def model_rows(
             "parameter": np.tile(names, len(numbers)),
             "value": np.concatenate(values).ravel(),
         }
-        if entry.get("response") and column == "fold":
+        if model_record.get("response") and column == "fold":
             ends = np.full((2, len(columns["fold"])), np.nan)
             ends[:, columns["fold"] == 0] = np.hstack([fit.intervals for fit in fits])
             columns["low"], columns["high"] = ends
         return rows_where(columns, had.repeat([len(each) for each in values], axis=0).ravel())
 
-    unit, folds = "loss" if entry.get("response") else "mse", [len(fit.test_loss) for fit in fits]
+    unit, folds = (
+        "loss" if model_record.get("response") else "mse",
+        [len(fit.test_loss) for fit in fits],
+    )
     scores = {
         "fold": np.concatenate([np.arange(1, count + 1) for count in folds]),
         f"train_{unit}": np.concatenate([fit.train_loss[1 : -len(HALVES)] for fit in fits]),

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from problearn.data.table.cells import NumberFormat, distinct_labels
+from problearn.data.table.header import LABELS
 
-_LABELS = ("subject", "session", "cue", "condition", "group")
 # As a number, a code such as 007 would lose its zeros and a long one its last digits. A lone
 # comma before three digits may mark either thousands or decimals.
 _NOT_A_QUANTITY = r"^\s*[+-]?(0\d|(\d{16,}|[1-9]\d{0,2},\d{3})\s*$)"
@@ -19,7 +19,7 @@ def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _converted(column: pd.Series) -> pd.Series | pd.Index | np.ndarray:
-    if column.name in _LABELS:
+    if column.name in LABELS:
         labels, which = distinct_labels(cells_of(column))
         return pd.Index([label or None for label in labels], dtype="str").take(which)
     if column.dtype != "str":

@@ -8,7 +8,7 @@ from problearn.compiler.program import Program
 from problearn.compiler.responses.probabilities import Choosing
 from problearn.data.dataset import Dataset
 from problearn.fitting.scoring.stretches import outputs_by_label
-from problearn.models.declaration import FIRST_BELIEF
+from problearn.models.declaration import EVEN_ODDS, FIRST_BELIEF
 from problearn.models.regressors import REGRESSORS, with_outcome_regressors
 
 ESTIMATE, ESTIMATE_BEFORE = "model_estimate", "model_estimate_before"
@@ -43,7 +43,7 @@ class Variables:
 
         found = outputs(self._program, ESTIMATE)
         # A block starts from the belief that its own fold's fit had, not the row above's.
-        blocks, starting = _cut(streams, folds), np.array(0.5)
+        blocks, starting = _cut(streams, folds), np.array(EVEN_ODDS)
         if blocks is not streams or FIRST_BELIEF in self._program.declared_parameters:
             starting = outputs(self._learner_before, ESTIMATE)[ESTIMATE]
         beliefs = found[self._program.latents[0] if self._program.has_stages else ESTIMATE]
