@@ -47,7 +47,7 @@ class Planned:
     files: dict[str, str]
 
 
-def response_parameters(chain: Chain) -> list[str]:
+def response_parameters_of(chain: Chain) -> list[str]:
     """The parameters of the stages and the response, which turn a belief into what is reported."""
     return list(chain.parameters)[len(chain.links[0].parameters) :]
 
@@ -186,7 +186,7 @@ class Lineup:
             self._learners[key] = Contestant.admit(program, dataset, self._progress)
         learner, files = self._learners[key], file_fingerprints(chain)
         program = responding(learner.program, chain)
-        reporting = {*response_parameters(chain)}
+        reporting = {*response_parameters_of(chain)}
         if chain.response and (not chain.response.built_in or chain.overrides.keys() & reporting):
             refuse_if_improper(program, dataset)
         programs = {role: program}

@@ -16,7 +16,7 @@ from problearn.data.dataset import Task
 from problearn.models.inputs import Input
 from problearn.models.parameter import Parameter
 from problearn.runs.contestants import Entry, data_key
-from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED, Planned, response_parameters
+from problearn.runs.lineup import LIKELIHOOD, MSE, SHARED, Planned, response_parameters_of
 from problearn.runs.results import ModelInfo
 from problearn.runs.storage.cohorts import Cohort
 
@@ -52,7 +52,7 @@ def describe(planned: Planned, entry: Entry, inert: Sequence[str]) -> dict[str, 
         "tracks_volatility": learner.tracks_volatility,
         "uses_range": reads_the_range(chain),
         "parameters": {name: asdict(each) for name, each in chain.parameters.items()},
-        "hand": response_parameters(chain) if response else [],
+        "hand": response_parameters_of(chain) if response else [],
         "inert": list(inert),
         "overrides": dict(chain.overrides),
         "settings": [dict(link.settings) for link in chain.links],

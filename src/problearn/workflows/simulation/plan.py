@@ -18,7 +18,7 @@ from problearn.models.catalog import Models, find_response
 from problearn.models.overrides import Overrides
 from problearn.progress import Progress
 from problearn.runs.contestants import Contestant
-from problearn.runs.lineup import LIKELIHOOD, MSE, Lineup, ResponseSpec
+from problearn.runs.lineup import LIKELIHOOD, MSE, Lineup, ResponseSpec, response_parameters_of
 from problearn.runs.loading import as_run
 from problearn.runs.results import Run
 from problearn.runs.settings import Settings
@@ -137,7 +137,7 @@ class Plan:
         response_parameters: dict[str, list[str]] = {}
         for each in lineup.on(probe):
             rivals.setdefault(each.role, []).append(each.contestant)
-            response_parameters.setdefault(each.chain.name, response_parameters(each.chain))
+            response_parameters.setdefault(each.chain.name, response_parameters_of(each.chain))
         noise = None if LIKELIHOOD in rivals else ReportNoise()
         return cls(rivals, response_parameters, noise, design)
 
