@@ -224,8 +224,15 @@ class Run:
 
     def subject_errors(self, dataset: str, score: str = "mse") -> pd.DataFrame:
         """The held-out score with a row a subject and a column a model; NaN where a fold failed."""
-        folds = self.fits(score).folds
-        return ranking.subject_errors(folds[folds["dataset"] == dataset], score)
+        if (dataset, score) not in self._errors:
+            folds = self.fits(score).folds
+            own = folds[folds["dataset"] == dataset]
+            self._errors[dataset, score] = ranking.subject_errors(own, score)
+        return self._errors[dataset, score].copy()
+
+    @cached_property
+    def _errors(self) -> dict[tuple[str, str], pd.DataFrame]:
+        return {}
 
     def excluded(self, dataset: str, score: str = "mse") -> list[str]:
         """The subjects left out of the ranking, because some model has no complete fit for them."""

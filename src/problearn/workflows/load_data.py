@@ -14,7 +14,6 @@ from problearn.data.table.options import TableOptions
 from problearn.errors import InputError
 from problearn.models.protocol import Protocol, as_protocol
 from problearn.progress import Progress
-from problearn.workflows.simulate import example_cohort
 
 #: A dataset's name, "simulated", a file or folder, a frame, or a Dataset.
 DataSpec: TypeAlias = str | Path | pd.DataFrame | Dataset
@@ -64,6 +63,8 @@ def load_data(
 
         return read_table(data, table or TableOptions(), progress=progress)
     if data == "simulated":
+        from problearn.workflows.simulate import example_cohort
+
         return example_cohort()
     aligned = not as_protocol(protocol).timing
     return load_public(str(data), data_dir=data_dir, aligned=aligned, progress=progress)
