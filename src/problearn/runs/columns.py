@@ -26,6 +26,18 @@ _TYPES = {
 }
 
 
+def columns_of(table: pd.DataFrame) -> Columns:
+    """The frame's columns. Rows with the same text share one string, to save memory."""
+    columns = {}
+    for name, column in table.items():
+        if column.dtype == _TEXT:
+            codes, texts = column.array.factorize(use_na_sentinel=False)
+            columns[str(name)] = texts.to_numpy()[codes]
+        else:
+            columns[str(name)] = column.to_numpy()
+    return columns
+
+
 def rows_where(columns: Columns, wanted: np.ndarray) -> Columns:
     return {name: column[wanted] for name, column in columns.items()}
 

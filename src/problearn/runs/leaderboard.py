@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from problearn.runs import ranking
-from problearn.runs.columns import Columns, rows_where, stacked
+from problearn.runs.columns import Columns, columns_of, rows_where, stacked
 
 _COUNTS = "free_parameters subjects_ranked subjects_excluded failed_folds"
 _COLUMNS = {
@@ -22,7 +22,7 @@ def leaderboard(
 
     A model that cannot be ranked has no error, and is not ruled out.
     """
-    folds = {name: column.to_numpy() for name, column in scores.items()}
+    folds = columns_of(scores)
     boards = [
         _board(name, rows_where(folds, folds["dataset"] == name), free_parameters[name], score)
         for name in dict.fromkeys(folds["dataset"])
