@@ -39,17 +39,20 @@ def write_csv(
             map(defused, frame.columns)
         )
     # Arrow writes floats ten times faster than pandas does.
-    from pyarrow import Table
+    from pyarrow import Table, array
     from pyarrow import csv as arrow_csv
 
     columns, quoting = {}, "none"
     for place, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind not in "iuf":
+        is_text = column.dtype.kind not in "iuf"
+        if is_text and column.dtype != "str":
             column = column.astype("str")
-            if any(defused(label) is not label for label in column.unique().tolist()):
-                column = column.map(defused)
-            quoting = "needed" if column.str.contains(f'["{delimiter}\r\n]').any() else quoting
-        columns[str(place)] = column.reset_index(drop=True)
+        cells = array(column)
+        labels = cells.unique().drop_null().to_pylist() if is_text else []
+        if any(defused(label) is not label for label in labels):
+            cells = array(column.map(defused))
+        quoting = "needed" if re.search(f'["{delimiter}\r\n]', "".join(labels)) else quoting
+        columns[str(place)] = cells
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style=quoting
     )
