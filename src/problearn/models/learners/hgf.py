@@ -24,10 +24,13 @@ class HGF(Model):
         "update_size",
     )
     published = Published(
-        lagged=True, settings={"equations": "unchecked"}, bounds={"omega": (-5, 2)}
+        lagged=True,
+        settings={"equations": "unchecked"},
+        bounds={"nu": (1e-4, 10), "omega": (-5, 2)},
     )
 
-    nu = Parameter(1e-4, 10, log=True, meaning="drift of the volatility", plausible=(0.05, 1))
+    # Higher up the filter is chaotic: a fit there suits its sessions by chance, and no others.
+    nu = Parameter(1e-4, 1.2, log=True, meaning="drift of the volatility", plausible=(0.05, 1))
     kappa = Parameter(0.01, 1, meaning="coupling to the volatility", plausible=(0.3, 1))
     omega = Parameter(-12, 2, meaning="tonic log volatility", plausible=(-5, -2))
     equations = Setting(
