@@ -116,6 +116,6 @@ def _with_written(
 
 def blocks(groups: np.ndarray, width: int) -> np.ndarray:
     """Indices that cut sorted labels into blocks of one label, filled up by repeating the last."""
-    edges = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1], True])
+    edges = np.r_[np.flatnonzero(np.diff(groups, prepend=-1)), len(groups)]
     padded = -(-np.diff(edges) // width) * width
     return np.minimum(spans(edges[:-1], padded), np.repeat(edges[1:] - 1, padded))

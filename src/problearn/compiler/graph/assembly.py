@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from problearn.compiler.graph.elementary import EXPANSIONS
+from problearn.compiler.graph.elementary import DOUBLE, Precision
 from problearn.compiler.graph.recurrence import Recurrence, needed
 from problearn.compiler.graph.symbols import LEAVES, Graph, Symbol, where
 
@@ -55,11 +55,11 @@ class Assembly:
             return first, slot
         return 0.0, where(self.previous(1.0, first=0.0), slot, first)
 
-    def finish(self, outputs: Sequence[Any]) -> Recurrence:
+    def finish(self, outputs: Sequence[Any], precision: Precision = DOUBLE) -> Recurrence:
         """The recurrence with these outputs, in only the operations that a processor has."""
         symbols = list(map(self.graph.symbol, outputs))
         whole, graph = Recurrence.of(self.graph, self.initial, self.following, symbols), Graph()
-        values = _copied(graph, whole, {}, EXPANSIONS)
+        values = _copied(graph, whole, {}, precision.expansions)
         groups = whole.initial, whole.following, whole.outputs
         return Recurrence.of(graph, *([values[index] for index in group] for group in groups))
 

@@ -5,7 +5,7 @@ for one block, with the state in registers throughout. One trial's operations ea
 last, so a block spans several registers, whose operations are interleaved.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 from llvmlite import ir
 
+from problearn.compiler.graph.elementary import DOUBLE, Precision
 from problearn.compiler.graph.recurrence import Recurrence, needed
 from problearn.compiler.llvm.instructions import FLOAT, INT, Instructions, Term
 from problearn.compiler.llvm.target import Target
@@ -50,11 +51,14 @@ class Layout:
     summed
         Whether outputs are added to ``results[row, index, lane]``, or else written to
         ``results[index, offsets[1, lane] + position]``.
+    precision
+        That of the arithmetic. The arrays always hold float64.
     """
 
     registers: int
     shared: int
     summed: bool
+    precision: Precision = DOUBLE
 
 
 def job_table(**columns: np.ndarray | int) -> np.ndarray:
@@ -89,8 +93,9 @@ class _Writer:
     def __init__(
         self, function: ir.Function, recurrence: Recurrence, layout: Layout, target: Target
     ) -> None:
-        self.recurrence, self.layout, self.width = recurrence, layout, target.register_width
-        self.code = Instructions(function.append_basic_block(), target)
+        self.recurrence, self.layout = recurrence, layout
+        self.code = Instructions(function.append_basic_block(), target, layout.precision)
+        self.width = self.code.floats.count
         self.given = dict(zip(ARGUMENTS, function.args))
         self.given["results"].add_attribute("noalias")
         self.firsts = range(0, layout.registers * self.width, self.width)
@@ -98,13 +103,17 @@ class _Writer:
         self.totals = [self.variable() for _ in recurrence.outputs if layout.summed]
 
     def write(self) -> None:
+        self.for_each_job(self.check_job)
+        with self.code.without_subnormals():
+            self.for_each_job(self.run_job)
+        self.code.ret(INT(0))
+
+    def for_each_job(self, handle_job: Callable[[], None]) -> None:
         code = self.code
-        for handle_job in (self.check_job, self.run_job):
-            with code.loop(self.given["job_count"]) as self.index:
-                cells = (code.offset((self.index, len(JOB)), column) for column in range(len(JOB)))
-                self.job = dict(zip(JOB, (code.read(self.given["jobs"], at, INT) for at in cells)))
-                handle_job()
-        code.ret(INT(0))
+        with code.loop(self.given["job_count"]) as self.index:
+            cells = (code.offset((self.index, len(JOB)), column) for column in range(len(JOB)))
+            self.job = dict(zip(JOB, (code.read(self.given["jobs"], at, INT) for at in cells)))
+            handle_job()
 
     def check_job(self) -> None:
         """A place is linear in the lane, the stream and the step, so the ends vouch for it all."""
@@ -168,8 +177,9 @@ class _Writer:
         for index, total in enumerate(self.totals):
             row = code.offset((job["row"], len(self.totals)), index)
             for place, variable in zip(self.places(row), total):
-                before = code.read(self.given["results"], place, code.floats)
-                code.write(self.given["results"], place, code.fadd(before, code.load(variable)))
+                before = code.read(self.given["results"], place, code.doubles)
+                added = code.for_memory(code.load(variable))
+                code.write(self.given["results"], place, code.fadd(before, added))
 
     def fixed_values(self) -> tuple[_Values, list[int]]:
         """The values that no trial changes, and the other nodes in the order to compute them."""
@@ -180,7 +190,8 @@ class _Writer:
             if kind == "parameter":
                 places = self.places(arguments[0])
                 fixed[index] = [
-                    code.read(self.given["parameters"], at, code.floats) for at in places
+                    code.from_memory(code.read(self.given["parameters"], at, code.doubles))
+                    for at in places
                 ]
             elif kind == "number":
                 fixed[index] = self.constant(float(arguments[0]))
@@ -211,13 +222,13 @@ class _Writer:
             start = code.offset((number, self.given["result_extent"]), self.position)
             for vector, offsets in zip(values[index], self.lane_offsets(1)):
                 for lane, offset in enumerate(offsets):
-                    value = code.extract_element(vector, INT(lane))
+                    value = code.extract_element(code.for_memory(vector), INT(lane))
                     code.write(self.given["results"], code.add(start, offset), value)
 
     def input(self, index: int) -> list[ir.Value]:
         code, given = self.code, self.given
         if index < self.layout.shared:
-            return [code.vector([self.shared(index)] * self.width)] * self.layout.registers
+            return [code.broadcast(self.shared(index))] * self.layout.registers
         stream = index - self.layout.shared
         start = code.offset((stream, given["stream_stride"]), (self.position, given["stream_step"]))
         return [
@@ -248,7 +259,7 @@ class _Writer:
         return [self.code.operate(kind, *vectors) for vectors in zip(*arguments)]
 
     def constant(self, value: float) -> list[ir.Value]:
-        return [self.code.floats(value)] * self.layout.registers
+        return [self.code.constant(value)] * self.layout.registers
 
     def variable(self) -> list[ir.Value]:
         variable = [self.code.alloca(self.code.floats) for _ in self.firsts]

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import TypeAlias
 
+import numpy as np
 from llvmlite import ir
 
+from problearn.compiler.graph.elementary import DOUBLE, Precision
 from problearn.compiler.llvm.target import Target
 
 FLOAT, INT = ir.DoubleType(), ir.IntType(64)
@@ -15,6 +17,10 @@ Whole: TypeAlias = int | ir.Value
 Term: TypeAlias = Whole | tuple[Whole, Whole]
 #: Wide enough that no place in an array, however absurd, overflows into a valid one.
 _WIDE = ir.IntType(128)
+#: In single precision, a constant too small or too large to be held is brought within this range.
+_SINGLE_SIZES = 1e-30, 1e30
+#: The bits of x86's control register that make subnormal numbers count as zero.
+_FLUSH_TO_ZERO = 0x8040
 
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
@@ -24,10 +30,43 @@ _INTRINSICS = {"sqrt": "llvm.sqrt", "abs": "llvm.fabs", "floor": "llvm.floor"}
 class Instructions(ir.IRBuilder):
     """Writes operations on vectors that fill one register."""
 
-    def __init__(self, block: ir.Block, target: Target) -> None:
+    def __init__(self, block: ir.Block, target: Target, precision: Precision) -> None:
         super().__init__(block)
-        width, self.can_round = target.register_width, target.can_round
-        self.floats, self.ints = ir.VectorType(FLOAT, width), ir.VectorType(INT, width)
+        self.target, self.precision, width = target, precision, target.register_width(precision)
+        self.floats = ir.VectorType(FLOAT if precision == DOUBLE else ir.FloatType(), width)
+        self.ints = ir.VectorType(ir.IntType(precision.bits), width)
+        #: A register's lanes as they lie in memory.
+        self.doubles = ir.VectorType(FLOAT, width)
+
+    def constant(self, value: float) -> ir.Value:
+        if self.precision != DOUBLE and 0 < abs(value) < np.inf:
+            value = float(np.sign(value) * np.clip(abs(value), *_SINGLE_SIZES))
+        return self.floats(value)
+
+    def from_memory(self, doubles: ir.Value) -> ir.Value:
+        return self.fptrunc(doubles, self.floats)
+
+    def for_memory(self, floats: ir.Value) -> ir.Value:
+        return self.fpext(floats, self.doubles)
+
+    @contextmanager
+    def without_subnormals(self) -> Iterator[None]:
+        """Single precision soon reaches them, and each costs some x86 processors 100 operations."""
+        if self.precision == DOUBLE or not self.target.is_x86:
+            yield
+            return
+        word, signature = ir.IntType(32), ir.FunctionType(ir.VoidType(), [ir.PointerType()])
+        save, restore = (
+            ir.Function(self.module, signature, f"llvm.x86.sse.{name}")
+            for name in ("stmxcsr", "ldmxcsr")
+        )
+        with self.goto_entry_block():
+            usual, flushing = self.alloca(word), self.alloca(word)
+        self.call(save, [usual])
+        self.store(self.or_(self.load(usual), word(_FLUSH_TO_ZERO)), flushing)
+        self.call(restore, [flushing])
+        yield
+        self.call(restore, [usual])
 
     def operate(self, kind: str, *arguments: ir.Value) -> ir.Value:
         """One of a recurrence's operations."""
@@ -42,24 +81,27 @@ class Instructions(ir.IRBuilder):
             return self.select(self.fcmp_unordered("!=", arguments[0], floats(0.0)), *arguments[1:])
         if kind == "negate":
             return self.fneg(*arguments)
-        if kind == "floor" and not self.can_round:
+        if kind == "floor" and not self.target.can_round:
             return self._floor(*arguments)
         if kind in _INTRINSICS:
-            name = f"{_INTRINSICS[kind]}.v{floats.count}f64"
+            name = f"{_INTRINSICS[kind]}.v{floats.count}f{self.precision.bits}"
             if name not in self.module.globals:
                 ir.Function(self.module, ir.FunctionType(floats, [floats]), name)
             return self.call(self.module.globals[name], arguments)
-        bits = self.bitcast(arguments[0], ints)
+        bits, fraction = self.bitcast(arguments[0], ints), self.precision.fraction_bits
         if kind == "low_bits_to_exponent":
-            return self.bitcast(self.shl(bits, ints(52)), floats)
+            return self.bitcast(self.shl(bits, ints(fraction)), floats)
         assert kind == "exponent", kind
-        # The exponent's bits become the last digits of 2^52, which is then taken away.
-        shifted = self.or_(self.lshr(bits, ints(52)), self.bitcast(floats(2.0**52), ints))
-        return self.fsub(self.bitcast(shifted, floats), floats(2.0**52 + 1023))
+        # The exponent's bits become the last digits of a large number, which is then taken away.
+        large = 2.0**fraction
+        shifted = self.or_(self.lshr(bits, ints(fraction)), self.bitcast(floats(large), ints))
+        return self.fsub(
+            self.bitcast(shifted, floats), floats(large + self.precision.exponent_bias)
+        )
 
     def _floor(self, value: ir.Value) -> ir.Value:
-        """From 2^52 on, every float64 is whole, so adding that much and taking it away rounds."""
-        floats, large = self.floats, self.floats(2.0**52)
+        """Every number from `large` on is whole, so adding that much and taking it away rounds."""
+        floats, large = self.floats, self.floats(2.0**self.precision.fraction_bits)
         size = self.operate("abs", value)
         rounded = self.fsub(self.fadd(size, large), large)
         nearest = self.select(
@@ -72,10 +114,19 @@ class Instructions(ir.IRBuilder):
         return self.select(may_have_fraction, below, value)
 
     def vector(self, elements: list[ir.Value]) -> ir.Value:
-        vector = self.floats(ir.Undefined)
+        """A register of numbers that were read from memory."""
+        vector = self.doubles(ir.Undefined)
         for lane, element in enumerate(elements):
             vector = self.insert_element(vector, element, INT(lane))
-        return vector
+        return self.from_memory(vector)
+
+    def broadcast(self, element: ir.Value) -> ir.Value:
+        """One number from memory in every lane."""
+        element = self.fptrunc(element, self.floats.element)
+        vector = self.insert_element(self.floats(ir.Undefined), element, INT(0))
+        return self.shuffle_vector(
+            vector, vector, ir.VectorType(ir.IntType(32), self.floats.count)(None)
+        )
 
     def offset(self, *terms: Term, kind: ir.IntType = INT) -> ir.Value:
         """The sum of the terms."""

@@ -21,14 +21,15 @@ _STACK_SIZE_LOCK = threading.Lock()
 
 def register_width() -> int:
     """How many float64 fit in a vector register."""
-    return this_machine().register_width
+    return this_machine().register_width()
 
 
 class Kernel:
     """A compiled recurrence. `Layout` says how it reads its arguments."""
 
     def __init__(self, recurrence: Recurrence, layout: Layout) -> None:
-        self.width, self.outputs = layout.registers * register_width(), len(recurrence.outputs)
+        self.width = layout.registers * this_machine().register_width(layout.precision)
+        self.outputs = len(recurrence.outputs)
         self._layout, self._parameters = layout, leaf_count(recurrence, "parameter")
         self._reads_streams = leaf_count(recurrence, "input") > layout.shared
         self._function = load(recurrence, layout)

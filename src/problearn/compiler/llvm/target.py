@@ -9,6 +9,8 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
+from problearn.compiler.graph.elementary import DOUBLE, Precision
+
 
 @dataclass(frozen=True)
 class Target:
@@ -18,15 +20,14 @@ class Target:
     processor: str = "generic"
     features: str = ""
 
-    @property
-    def register_width(self) -> int:
-        """How many float64 fit in a vector register."""
-        return 8 if self._has("avx512f") else 4 if self._has("avx") else 2
+    def register_width(self, precision: Precision = DOUBLE) -> int:
+        """How many numbers fit in a vector register."""
+        return (512 if self._has("avx512f") else 256 if self._has("avx") else 128) // precision.bits
 
     @property
     def can_round(self) -> bool:
         """Whether rounding is an instruction. If not, LLVM would call the C library."""
-        return self._has("sse4.1") or not self._is_x86
+        return self._has("sse4.1") or not self.is_x86
 
     @property
     def calling_convention(self) -> str:
@@ -42,7 +43,7 @@ class Target:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         triple = "x86_64-unknown-linux-gnu" if self._is_x86_windows else self.triple
-        relocation = "static" if self._is_x86 else "default"
+        relocation = "static" if self.is_x86 else "default"
         return llvm.Target.from_triple(triple).create_target_machine(
             self.processor, self.features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True
         )
@@ -59,12 +60,12 @@ class Target:
         return machine.emit_object(module)
 
     @property
-    def _is_x86(self) -> bool:
+    def is_x86(self) -> bool:
         return self.triple.startswith("x86")
 
     @property
     def _is_x86_windows(self) -> bool:
-        return self._is_x86 and "windows" in self.triple
+        return self.is_x86 and "windows" in self.triple
 
     def _has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
