@@ -54,6 +54,16 @@ def test_the_lower_error_of_pid_holds_in_plain_numpy(paper_run):
     assert np.abs([k_p, k_i, k_d, 2 * retention - 1]).max() <= 1
 
 
+def test_a_far_larger_search_changes_little_in_long_sessions(paper_run):
+    """Where the HGF is chaotic, above its bound on nu, each search would find other minima."""
+    data, models = paper_run.datasets["gallistel2014"], ["hgf", "pid", "mixture"]
+    deeper = problearn.run(data, models, score="mse", optimizer="thorough", seed=3)
+    both = deeper.scores.merge(paper_run.scores, on=[*KEYS, "subject", "fold"])
+    assert (both["train_mse_y"] > 1.01 * both["train_mse_x"]).sum() <= 1
+    means = both.groupby("model")[["test_mse_x", "test_mse_y"]].mean()
+    np.testing.assert_allclose(means["test_mse_y"], means["test_mse_x"], rtol=0.005)
+
+
 def test_our_fits_are_at_least_as_good_as_the_papers(reproduced, data_dir):
     ours = problearn.run(protocol="published", data_dir=data_dir).scores
     both = ours.merge(reproduced.replay, on=[*KEYS, "subject", "fold"], suffixes=("", "_paper"))

@@ -29,7 +29,10 @@ def intervals(
     if not size:
         return np.empty((2, count, 0))
     models = problems.quadratic_models(which, positions, np.arange(size))
-    covariance = np.linalg.inv(models[:, 1:, 1:] + _LEAST_PRECISION * np.eye(size))
+    # Where slopes are huge, rounding can leave the curvature negative in some direction.
+    precisions, directions = np.linalg.eigh(models[:, 1:, 1:])
+    variances = 1 / (precisions.clip(0) + _LEAST_PRECISION)
+    covariance = directions * variances[:, None] @ directions.swapaxes(1, 2)
     errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     reach = _Z * np.maximum(errors, [_jackknife_errors(each) for each in left_out])
     ridges = _Z * covariance / errors[..., None]

@@ -3,7 +3,7 @@
 Optimisers work in the unit cube of the free parameters, and see training losses only.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,33 @@ class Problems:
         parameters = self.objective.program.parameters.values()
         return {index: parameter for index, parameter in enumerate(parameters) if parameter.free}
 
+    @cached_property
+    def free_in_learner(self) -> list[Parameter]:
+        """Those of the learner and its stages, which come before the response's."""
+        size = self.objective.program.belief_parameters
+        return [parameter for place, parameter in self.free.items() if place < size]
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether none of the learner's parameters moves its estimates in steps."""
+        return all(parameter.smooth for parameter in self.free_in_learner)
+
+    @property
+    def subjects(self) -> int:
+        return self.objective.counts.shape[1]
+
+    def only(self, which: np.ndarray) -> "Problems":
+        """Some of the problems, and no subjects but theirs."""
+        subjects, subject = np.unique(self.subject[which], return_inverse=True)
+        every_part = np.ones((len(subjects), len(self.objective.counts)), bool)
+        pull = self.penalty and Penalty(self.penalty.centre[which], self.penalty.precision[which])
+        objective = self.objective.restricted(subjects, every_part)
+        return Problems(objective, subject, self.folds[which], pull)
+
+    def rough(self) -> "Problems":
+        """The same in single precision."""
+        return replace(self, objective=self.objective.rough())
+
     def halves(self) -> tuple["Problems", tuple[np.ndarray, np.ndarray]]:
         """Fits to each subject's odd folds and even folds, and which of them lie within which fit.
 
@@ -94,15 +121,7 @@ class Problems:
 
     def losses(self, which: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """The loss of problem ``which[i]`` at ``positions[i]``; infinite if that is invalid."""
-        distinct, lane = self._shared_lanes(which, positions)
-        sums = self.objective.losses(
-            self.subject[which[distinct]], self.values(positions[distinct])
-        )
-        no_axes = np.empty((len(sums), 0), np.int64)
-        scales = np.empty((len(distinct), 0))
-        losses = _models(sums[:, None], no_axes, self.training, which, lane, scales)[:, 0, 0]
-        if self.penalty:
-            losses += self.penalties(which, positions)[0]
+        losses = self.quadratic_models(which, positions, np.arange(0))[:, 0, 0]
         return np.where(np.isnan(losses), np.inf, losses)
 
     def quadratic_models(
@@ -126,8 +145,10 @@ class Problems:
             else:
                 scales[:, order] = parameter.slope(position)
         subjects = self.subject[which[distinct]]
-        sums, axes = self.objective.quadratic_terms(subjects, values, places, moved)
-        models = _models(sums, axes, self.training, which, lane, scales)
+        sums = self.objective.sums(subjects, values, places, moved)
+        models = _models(
+            sums.totals, sums.axes, self.training, which, sums.column[lane], scales[lane]
+        )
         if self.penalty:
             cost, pull, precision = self.penalties(which, positions)
             models[:, 0, 0] += cost
@@ -162,23 +183,28 @@ def _models(
     scales: np.ndarray,
 ) -> np.ndarray:
     """Adds parts in order. Taking the held-out fold from a grand total would leak its rounding."""
-    size = scales.shape[1] + 1
-    models = np.zeros((len(which), size, size))
-    for part in range(len(sums)):
+    size, points = scales.shape[1] + 1, len(which)
+    totals, trains = np.zeros((size, size, points)), np.empty(points, np.bool_)
+    for part in range(1, len(sums)):
+        for point in range(points):
+            trains[point] = training[which[point], part]
         term = 0
         for row in range(axes.shape[1] + 1):
             for column in range(row + 1):
                 one = axes[part, row - 1] + 1 if row else 0
                 other = axes[part, column - 1] + 1 if column else 0
-                for point in range(len(which)):
-                    if training[which[point], part]:
-                        models[point, one, other] += sums[part, term, lane[point]]
+                total, added = totals[one, other], sums[part, term]
+                for point in range(points):
+                    value = added[np.uint64(lane[point])]
+                    total[point] += value if trains[point] else 0.0
                 term += 1
+    models = np.empty((points, size, size))
     for point, model in enumerate(models):
+        model[0, 0] = totals[0, 0, point]
         for row in range(1, size):
             for column in range(row + 1):
-                value = model[row, column] * scales[lane[point], row - 1]
-                value *= scales[lane[point], column - 1] if column else 1.0
+                value = totals[row, column, point] * scales[point, row - 1]
+                value *= scales[point, column - 1] if column else 1.0
                 model[row, column] = model[column, row] = value
         # A parameter whose slope overflows is left to the search that needs no gradient.
         for row in range(1, size):

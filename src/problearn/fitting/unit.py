@@ -11,7 +11,7 @@ from problearn.data.dataset import Dataset
 from problearn.data.offsets import offsets_of
 from problearn.fitting.intervals import intervals
 from problearn.fitting.optimizers.powell import powell
-from problearn.fitting.optimizers.search import released, search, thorough
+from problearn.fitting.optimizers.search import search, search_near, thorough
 from problearn.fitting.pooling import Prior, penalty
 from problearn.fitting.problems import Problems
 from problearn.fitting.scoring.objective import Objective
@@ -142,7 +142,7 @@ class Unit:
         declared = np.empty(len(program.parameters), np.int64)
         declared[program.places] = np.arange(program.places.shape[1])
         axes = np.searchsorted(list(shared.free), declared[list(problems.free)])
-        return released(problems, optimize(shared, self.seed)[:, axes])
+        return search_near(problems, optimize(shared, self.seed)[:, axes])
 
     def _intervals(
         self, problems: Problems, overall: np.ndarray, positions: np.ndarray, found: np.ndarray

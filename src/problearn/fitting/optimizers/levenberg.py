@@ -13,7 +13,6 @@ from numba import njit
 from problearn.fitting.problems import Problems
 from problearn.jit import cached_njit
 
-MAX_ITERATIONS = 150
 #: A start has converged when a step promises less than this share of its loss.
 TOLERANCE = 1e-6
 #: A loss this small is rounding error.
@@ -37,10 +36,13 @@ class Care(NamedTuple):
         The most that the first step is damped. Starts that are near a minimum need little.
     negligible
         A gain that is not worth a step: one number, or one for each start.
+    steps
+        The most that it takes.
     """
 
     damping: float = np.inf
     negligible: float | np.ndarray = 0.0
+    steps: int = 150
 
 
 def descend(
@@ -68,7 +70,7 @@ def descend(
     corrections, state = np.zeros((len(which), size, size)), np.zeros((len(which), 6))
     active = np.arange(len(which))
     state[:, _DAMPING], state[:, _NEGLIGIBLE] = care.damping, care.negligible
-    for _ in range(MAX_ITERATIONS):
+    for _ in range(care.steps):
         found = problems.quadratic_models(which[active], trials[active], moving)
         active = _advance(active, found, positions, trials, moving, models, corrections, state)
         active = _contenders(active, which, trials, models, state)
@@ -114,7 +116,7 @@ def _advance(
                 length += step[axis] ** 2
             state[_DAMPING] = max(4 * state[_DAMPING], state[_PROMISED] / length)
         if gained > 0:
-            state[_GAINED] = gained
+            state[_GAINED] = 0.0 if first else gained
             for row in range(size + 1):
                 for column in range(size + 1):
                     model[row, column] = new[row, column]

@@ -1,14 +1,16 @@
-"""The local half of the search: descending from starts, and probing where there is no slope."""
+"""Descending from starts, and telling apart the minima that they end in."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from problearn.fitting.optimizers.levenberg import Care, descend
-from problearn.fitting.optimizers.starts import spread
+from problearn.fitting.optimizers.starts import Starts, rank_within
 from problearn.fitting.problems import Problems
 
-PROBE_ROUNDS, PROBE_POINTS = 2, 16
+#: An end lies in a better one's basin unless that one's curvature foretells a rise of the loss
+#: this many times too large, and larger by a deviance of `DISTINCT_BY` besides.
+DISTINCT_TIMES, DISTINCT_BY = 3, 20
 
 
 class Ends(NamedTuple):
@@ -16,78 +18,72 @@ class Ends(NamedTuple):
 
     Attributes
     ----------
-    flat : (starts, free parameters) bool
-        The axes along which there is no gradient to follow.
+    curvature : (starts, free parameters, free parameters)
+        Half the Hessian of the loss; 0 for a parameter that moves in steps.
     """
 
     which: np.ndarray
     positions: np.ndarray
-    flat: np.ndarray
+    losses: np.ndarray
+    curvature: np.ndarray
 
-    def best(self, count: int = 1) -> "Ends":
+    @property
+    def starts(self) -> Starts:
+        return Starts(self.which, self.positions)
+
+    def rows(self, chosen: np.ndarray) -> "Ends":
+        return Ends(*(each[chosen] for each in self))
+
+    def sorted(self) -> "Ends":
+        """In their proper order, without those that are invalid."""
+        order = np.lexsort((self.losses, self.which))
+        return self.rows(order[np.isfinite(self.losses[order])])
+
+    def joined(self, others: "Ends") -> "Ends":
+        return Ends(*map(np.concatenate, zip(self, others))).sorted()
+
+    def best(self) -> "Ends":
         """Each problem's lowest."""
-        rank = np.arange(len(self.which)) - np.searchsorted(self.which, self.which)
-        return Ends(*(each[rank < count] for each in self))
+        return self.rows(rank_within(self.which) == 0)
+
+    def distinct(self, count: int, within: np.ndarray) -> "Ends":
+        """The lowest end in each of a problem's best few basins, if `within` this of its lowest."""
+        lowest = self.losses[np.searchsorted(self.which, self.which)]
+        left, kept = np.flatnonzero(self.losses <= lowest + within[self.which]), []
+        for _ in range(count):
+            leader = left[np.searchsorted(self.which[left], self.which[left])]
+            kept.append(left[left == leader])
+            gap = self.positions[left] - self.positions[leader]
+            foretold = ((self.curvature[leader] * gap[:, None]).sum(axis=2) * gap).sum(axis=1)
+            rise = self.losses[left] - self.losses[leader]
+            left = left[foretold > DISTINCT_TIMES * rise + DISTINCT_BY]
+        return self.rows(np.sort(np.concatenate(kept)))
 
 
-def refined(problems: Problems, which: np.ndarray, starts: np.ndarray, care: Care = Care()) -> Ends:
+def refined(problems: Problems, starts: Starts, care: Care = Care()) -> Ends:
     """Descend from each start along the smooth axes. Starts that are invalid are dropped."""
-    smooth = np.array([parameter.smooth for parameter in problems.free.values()])
-    flat = np.tile(~smooth, (len(which), 1))
-    if not smooth.any() or not len(which):
-        return Ends(which, starts, flat)
-    positions, models = descend(problems, which, starts, np.flatnonzero(smooth), care)
-    # A parameter that only sets a threshold shows itself by having no slope at all.
-    curvature = np.diagonal(models, axis1=1, axis2=2)[:, 1:]
-    if problems.penalty:
-        curvature = curvature - np.diagonal(problems.penalty.precision, 0, 1, 2)[which][:, smooth]
-    flat[:, smooth] = ~(curvature > 0)
-    order = np.lexsort((models[:, 0, 0], which))
-    order = order[np.isfinite(models[order, 0, 0])]
-    return Ends(which[order], positions[order], flat[order])
+    which, positions = starts
+    smooth = np.flatnonzero([parameter.smooth for parameter in problems.free.values()])
+    curvature = np.zeros((len(which), len(problems.free), len(problems.free)))
+    if len(smooth) and len(which):
+        positions, models = descend(problems, which, positions, smooth, care)
+        losses, curvature[:, smooth[:, None], smooth] = models[:, 0, 0], models[:, 1:, 1:]
+    else:
+        losses = problems.losses(which, positions)
+    return Ends(which, positions, losses, curvature).sorted()
 
 
-def ranked(problems: Problems, which: np.ndarray, starts: np.ndarray) -> Ends:
-    """The starts as they are, with the parameters that move in steps marked as flat."""
-    order = np.lexsort((losses := problems.losses(which, starts), which))
-    order = order[np.isfinite(losses[order])]
-    stepwise = [not parameter.smooth for parameter in problems.free.values()]
-    return Ends(which[order], starts[order], np.tile(stepwise, (len(order), 1)))
+def flat_axes(problems: Problems, ends: Ends) -> np.ndarray:
+    """The learner's parameters without any slope, as when one only sets a threshold."""
+    curvature = ends.curvature - (problems.penalty.precision[ends.which] if problems.penalty else 0)
+    of_learner = np.arange(len(problems.free)) < len(problems.free_in_learner)
+    return ~(np.diagonal(curvature, axis1=1, axis2=2) > 0) & of_learner
 
 
-def polished(problems: Problems, ends: Ends, spacing: float, seed: int) -> np.ndarray:
-    """Each problem's best end, after a look around it along the learner's flat axes."""
-    best = np.full((len(problems), len(problems.free)), np.nan)
-    which, positions, flat = ends.best()
-    best[which] = positions
-    flat = flat & (np.array(list(problems.free)) < problems.objective.program.belief_parameters)
-    if (probed := flat.any(axis=1)).any():
-        which, radii = which[probed], 2 * spacing * flat[probed]
-        moved = _probed(problems, which, positions[probed], radii, seed)
-        which, positions, _ = refined(problems, which, moved, final_care(problems, which))
-        best[which] = positions
-    return best
-
-
-def final_care(problems: Problems, which: np.ndarray) -> Care:
-    """For the last descent. A fold's likelihood needs no digits that its held-out score lacks."""
+def last_care(problems: Problems, which: np.ndarray) -> Care:
+    """A likelihood's starts are near their ends, and a fold's needs few digits to be scored."""
     if not problems.objective.program.response:
         return Care()
     counts = problems.counts[which]
     is_a_fold = counts < problems.objective.counts.sum(axis=0)[problems.subject[which]]
     return Care(damping=3.0, negligible=is_a_fold * np.minimum(counts / 10_000, 0.08))
-
-
-def _probed(
-    problems: Problems, which: np.ndarray, positions: np.ndarray, radii: np.ndarray, seed: int
-) -> np.ndarray:
-    """Move each position to the best of a cloud of points around it, as the cloud shrinks."""
-    size = positions.shape[1]
-    clouds = 2 * spread(PROBE_ROUNDS * PROBE_POINTS, size, seed).reshape(PROBE_ROUNDS, -1, size) - 1
-    clouds[:, 0] = 0
-    for cloud in clouds:
-        tried = np.clip(positions[:, None] + radii[:, None] * cloud, 0, 1)
-        losses = problems.losses(np.repeat(which, PROBE_POINTS), tried.reshape(-1, size))
-        positions = tried[np.arange(len(which)), losses.reshape(len(which), -1).argmin(axis=1)]
-        radii = radii / 2
-    return positions

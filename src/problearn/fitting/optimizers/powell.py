@@ -27,7 +27,7 @@ def powell(problems: Problems, seed: int) -> np.ndarray:
     points = np.random.default_rng(seed).uniform(
         bounds[:, 0], bounds[:, 1], (RANDOM_POINTS, len(free))
     )
-    no_other_axes = np.empty((problems.objective.counts.shape[1], 0))
+    no_other_axes = np.empty((problems.subjects, 0))
     which, starts = best_points(problems, to_positions(points), no_other_axes, count=1, apart=0.0)
     best = np.full((len(problems), len(free)), np.nan)
     for index, position in zip(which, starts):

@@ -1,12 +1,44 @@
-"""The global half of the search: one spread of points, scored once for all of a subject's fits."""
+"""Where descents begin: one spread of points, scored once for all of a subject's fits."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from problearn.fitting.problems import Problems
 from problearn.jit import cached_njit
 from problearn.models.parameter import Parameter
+
+#: Between these numbers of responses, the starts fall with the square root.
+FEW_RESPONSES, MANY_RESPONSES = 1100, 10_000
+#: The candidates near the parameters' focus are the others, drawn in to this share of the way.
+NEAR_FOCUS = 0.45
+
+
+class Starts(NamedTuple):
+    """Positions, (starts, free parameters), and the problem of each, in increasing order."""
+
+    which: np.ndarray
+    positions: np.ndarray
+
+
+def merged(*starts: Starts) -> Starts:
+    which, positions = map(np.concatenate, zip(*starts))
+    order = np.argsort(which, kind="stable")
+    return Starts(which[order], positions[order])
+
+
+def rank_within(which: np.ndarray) -> np.ndarray:
+    """Each row's place among those of its problem, from 0."""
+    return np.arange(len(which)) - np.searchsorted(which, which)
+
+
+def thinned(problems: Problems, starts: Starts) -> Starts:
+    """Each problem's first starts: the fewer, the more responses, which even out local minima."""
+    which = starts.which
+    share = np.sqrt(FEW_RESPONSES / problems.counts[which].clip(FEW_RESPONSES, MANY_RESPONSES))
+    kept = rank_within(which) < np.ceil(share * np.bincount(which)[which])
+    return Starts(which[kept], starts.positions[kept])
 
 
 def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
@@ -24,23 +56,47 @@ def spread(count: int, dimensions: int, seed: int) -> np.ndarray:
 
 def candidates_for(parameters: Sequence[Parameter], count: int, seed: int) -> np.ndarray:
     """Positions to score, with shape (count, parameters)."""
-    if not parameters:
-        return np.empty((1, 0))
     # Optima often lie on a bound, so the outermost points are put there.
     candidates = np.clip(spread(count, len(parameters), seed) * 1.1 - 0.05, 0, 1)
     # The low decades of a log scale tend to fit alike, so every second point favours the top.
     for parameter, column in zip(parameters, candidates[::2].T):
-        if parameter.log:
+        if parameter.log and not parameter.focus:
             value = parameter.low + column**2 * (parameter.high - parameter.low)
             column[:] = np.clip(parameter.to_unit(value), 0, 1)
-    # Neighbouring lanes then tend to branch alike, which speeds up models of whole sessions.
-    return candidates[np.lexsort((candidates[:, 0], np.floor(candidates[:, -1] * 16)))]
+    return candidates
+
+
+def typical_responses(problems: Problems) -> np.ndarray:
+    """For each subject, the response's parameters in the middle of their plausible ranges."""
+    response = list(problems.free.values())[len(problems.free_in_learner) :]
+    return np.tile([each.typical for each in response], (problems.subjects, 1))
+
+
+def screened(
+    problems: Problems, responses: np.ndarray, points: int, count: int, apart: float, seed: int
+) -> Starts:
+    """The best of some candidates for the learner, at each subject's response parameters.
+
+    If a parameter has a focus, as many again are scored near it. A model is usually at its simplest
+    there, and minima nearby are so narrow that candidates beside them score badly among the rest.
+    """
+    learner = problems.free_in_learner
+    candidates = candidates_for(learner, points if learner else 1, seed)
+    starts = best_points(problems, candidates, responses, count, apart)
+    if not problems.is_smooth:
+        return starts
+    if not any(each.focus for each in learner):
+        return thinned(problems, starts)
+    focus = [each.to_unit(each.focus[0]) if each.focus else each.typical for each in learner]
+    near = np.array(focus).clip(0, 1) * (1 - NEAR_FOCUS) + NEAR_FOCUS * candidates
+    nearby = best_points(problems, near, responses, -(-count // 3), NEAR_FOCUS * apart)
+    return merged(thinned(problems, starts), nearby)
 
 
 def best_points(
     problems: Problems, candidates: np.ndarray, rest: np.ndarray, count: int, apart: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each problem's best valid points, no two closer than `apart`: their problems and positions.
+) -> Starts:
+    """Each problem's best valid points, no two closer than `apart`.
 
     Parameters
     ----------
@@ -66,7 +122,7 @@ def best_points(
         own = np.ascontiguousarray(errors[:, subject])
         chosen[which] = _choose(own, problems.training[which], losses, axes, count, apart)
     which, rank = np.nonzero(chosen >= 0)
-    return which, positions[problems.subject[which], chosen[which, rank]]
+    return Starts(which, positions[problems.subject[which], chosen[which, rank]])
 
 
 @cached_njit(nogil=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.derivatives import carried, gradient
+from problearn.compiler.graph.elementary import Precision
 from problearn.compiler.graph.symbols import Symbol, where
 from problearn.compiler.llvm.codegen import Layout
 from problearn.compiler.llvm.kernel import Kernel
@@ -81,8 +82,9 @@ class LossKernel(NamedTuple):
     axes: np.ndarray
 
 
-def loss_kernel(program: Program, moving: tuple[int, ...]) -> LossKernel:
-    """The kernel with slopes in these parameters."""
+def loss_kernel(program: Program, choice: tuple[tuple[int, ...], Precision]) -> LossKernel:
+    """The kernel with slopes in these parameters, at this precision."""
+    moving, precision = choice
     assembly, loss, given = Assembly(), loss_of(program), 1 + len(program.inputs)
     shared, written = given + loss.columns, [i for i in moving if i < program.written_parameters]
     inputs = assembly.leaves("input", shared + 1 + len(written))
@@ -114,10 +116,10 @@ def loss_kernel(program: Program, moving: tuple[int, ...]) -> LossKernel:
     )
     factors = [where(reported, slope, 0) if isinstance(slope, Symbol) else slope, *slopes]
     products = [each * other for row, each in enumerate(slopes) for other in factors[: row + 2]]
-    recurrence = assembly.finish([where(reported, value, 0), *products])
+    recurrence = assembly.finish([where(reported, value, 0), *products], precision)
     # Each slope's arithmetic fills the wait between trials, as a further register would.
     # Four copies of a large state would spill out of the registers.
     alone = 4 if len(recurrence.initial) <= 4 else 3
-    registers = 1 if len(slopes) > 3 else 2 if slopes else alone
+    registers = 1 if slopes else alone
     axes = np.searchsorted(moving, np.reshape(groups, (len(groups), len(program.places))).T)
-    return LossKernel(Kernel(recurrence, Layout(registers, shared, summed=True)), axes)
+    return LossKernel(Kernel(recurrence, Layout(registers, shared, True, precision)), axes)

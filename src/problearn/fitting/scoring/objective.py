@@ -6,10 +6,11 @@ kept apart until a caller adds up the ones that it trains on, so none can leak i
 
 from collections.abc import Sequence
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
-from problearn.compiler.llvm.kernel import Kernel
+from problearn.compiler.graph.elementary import DOUBLE, SINGLE
 from problearn.compiler.program import Program
 from problearn.compiler.trajectories import blocks
 from problearn.data.dataset import Dataset
@@ -18,6 +19,22 @@ from problearn.fitting.scoring.parts import Parts
 from problearn.fitting.scoring.passes import Pass
 from problearn.fitting.scoring.stretches import Stretches
 from problearn.fitting.scoring.written import Written
+
+
+class Sums(NamedTuple):
+    """What a `LossKernel` adds up.
+
+    Attributes
+    ----------
+    totals : (parts + 1, terms, columns)
+    column : (lanes,)
+        Each lane's column. The others only fill out a block.
+    axes : (parts + 1, slopes)
+    """
+
+    totals: np.ndarray
+    column: np.ndarray
+    axes: np.ndarray
 
 
 class Objective:
@@ -36,7 +53,7 @@ class Objective:
 
     def __init__(self, program: Program, dataset: Dataset, folds: np.ndarray) -> None:
         streams, order = dataset.streams
-        self.program, self.loss = program, loss_of(program)
+        self.program, self.loss, self.precision = program, loss_of(program), DOUBLE
         self.parts = Parts(program, streams, folds[order])
         self._trials = program.trials_of(streams)
         self._shared = np.column_stack([self._trials, *self.loss.observed(streams)])
@@ -58,6 +75,12 @@ class Objective:
         narrower._cover(self.stretches.copies(subjects, parts), len(subjects))
         return narrower
 
+    def rough(self) -> "Objective":
+        """The same in single precision, which is over twice as fast."""
+        rough = copy(self)
+        rough.precision = SINGLE
+        return rough
+
     def losses(self, subjects: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Sums of the loss, with shape (parts + 1, lanes).
 
@@ -67,28 +90,25 @@ class Objective:
             Each lane's subject, in increasing order.
         values : (parameters, lanes)
         """
-        kernel, _ = self.program.kernel(loss_kernel, ())
-        return self._sums(kernel, subjects, values, [values])[:, 0]
+        sums = self.sums(subjects, values, (), np.empty((0, 0)))
+        return sums.totals[:, 0, sums.column]
 
-    def quadratic_terms(
+    def sums(
         self, subjects: np.ndarray, values: np.ndarray, moving: Sequence[int], moved: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A `LossKernel`'s sums, (parts + 1, terms, lanes), and its axes for each part.
+    ) -> Sums:
+        """The loss, its slopes in the moving parameters, and their products.
 
         A written link has no derivative. Its slope is the change that comes from giving its
         parameter ``moving[k]`` the value ``moved[k]``.
         """
-        kernel, axes = self.program.kernel(loss_kernel, tuple(moving))
         variants = [values]
         for index, row in zip(moving, moved):
             if index < self.program.written_parameters:
                 variants.append(values.copy())
                 variants[-1][index] = row
-        return self._sums(kernel, subjects, values, variants), axes[self.parts.condition]
-
-    def _sums(
-        self, kernel: Kernel, subjects: np.ndarray, values: np.ndarray, variants: list[np.ndarray]
-    ) -> np.ndarray:
+        # Such a small change is lost in single precision.
+        precision = DOUBLE if len(variants) > 1 else self.precision
+        kernel, axes = self.program.kernel(loss_kernel, (tuple(moving), precision))
         lanes = blocks(subjects, kernel.width)
         totals = np.zeros((len(self.counts), kernel.outputs, len(lanes)))
         work = Pass(
@@ -99,6 +119,5 @@ class Objective:
             self._written.feed(work, written.take(lanes, 2))
         else:
             work.run(work.jobs())
-        if len(lanes) == len(subjects):
-            return totals
-        return totals.take(np.searchsorted(lanes, np.arange(len(subjects))), axis=2)
+        column = np.searchsorted(lanes, np.arange(len(subjects)))
+        return Sums(totals, column, axes[self.parts.condition])

@@ -53,8 +53,8 @@ def check_folds(program: Program, dataset: Dataset, folds: np.ndarray) -> None:
 
 def _earlier_folds(program: Program, streams: Dataset, folds: np.ndarray) -> list[np.ndarray]:
     """For each earlier response that a trial's loss depends on, the fold that it lies in."""
-    cuts = np.setdiff1d(np.flatnonzero(np.diff(folds)) + 1, streams.session_offsets)
-    if not program.response or not len(cuts):
+    cuts = np.flatnonzero(np.diff(folds)) + 1
+    if not program.response or np.isin(cuts, streams.session_offsets).all():
         return []
     if (memory := program.response.memory) is None:
         raise InputError(

@@ -9,6 +9,8 @@ from problearn.data.offsets import by_sequence, offsets_of, spans
 from problearn.fitting.scoring.passes import Pass, distinct_columns
 from problearn.fitting.scoring.stretches import Stretches
 
+BANDS = 16
+
 
 class Written:
     """Runs the links once for each distinct sequence of trials and set of their parameters.
@@ -33,7 +35,9 @@ class Written:
         descending = len(variants) == 1 and work.kernel.outputs > 1
         if not (descending and self._feed_kept(work, variants[0])):
             distinct, point = distinct_columns(variants[0])
-            variants = variants[..., distinct]
+            # Neighbours tend to branch alike, which speeds up a model of whole sessions.
+            order = _neighbours_together(variants[0][:, distinct])
+            variants, point = variants[..., distinct[order]], np.argsort(order)[point]
             for trials, stretches in self._sequences:
                 self._feed_sequence(work, trials, stretches, point, variants)
 
@@ -96,3 +100,11 @@ class Written:
             set_step, trial_step = (stride // beliefs.itemsize for stride in beliefs.strides)
             offsets[0, lanes] = (np.cumsum(wanted) - 1)[point[lanes]] * set_step
             work.run(jobs, beliefs.ravel("K"), offsets, len(used) * set_step, trial_step)
+
+
+def _neighbours_together(values: np.ndarray) -> np.ndarray:
+    """An order of the columns: in bands of the last parameter, and within those by the first."""
+    if not len(values):
+        return np.arange(values.shape[1])
+    ranks = np.argsort(np.argsort(values[-1], kind="stable"))
+    return np.lexsort((values[0], ranks * BANDS // len(ranks)))

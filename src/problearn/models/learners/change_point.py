@@ -36,7 +36,13 @@ class ChangePoint(SessionModel):
         0.01, 10, log=True, smooth=False, meaning="nats that prompt a test", plausible=(0.1, 2)
     )
     odds_threshold = Parameter(
-        1e-3, 100, log=True, smooth=False, meaning="odds that add a change", plausible=(0.5, 20)
+        1e-3,
+        100,
+        log=True,
+        focus=(2, 0.5),
+        smooth=False,
+        meaning="odds that add a change",
+        plausible=(0.5, 20),
     )
     as_published = Setting(
         False, "clip the evidence, round halves to even, and stop 20 trials before the end"
@@ -207,13 +213,17 @@ def _test(counts: np.ndarray, a: int, b: int, ratios: np.ndarray) -> tuple[float
         right_alike = right_ones if one else right - right_ones
         ratios[split] = right_alike * left / (right * left_alike)
 
+    # Two splits at a time, which halves the chain of products that wait on each other.
     likelihood = unsplit = total = 1.0
     moment = place = float(trials)
-    for split in range(trials - 1, 0, -1):
-        likelihood *= ratios[np.uint64(split)]
-        place -= 1
-        total += likelihood
-        moment += place * likelihood
+    ratios[0] = 0.0
+    for split in range(trials - 1, 0, -2):
+        later, earlier = ratios[np.uint64(split)], ratios[np.uint64(split - 1)]
+        first, likelihood = likelihood * later, likelihood * (later * earlier)
+        place -= 2
+        both = first + likelihood
+        total += both
+        moment += place * both + first
         if total > 1e200:
             likelihood, unsplit = likelihood / total, unsplit / total
             moment, total = moment / total, 1.0
