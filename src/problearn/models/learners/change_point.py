@@ -17,6 +17,8 @@ JEFFREYS = 1  # the doubled count of a Beta(1/2, 1/2) prior
 UNIFORM = 2  # and of Beta(1, 1)
 MEMO_SIZE = 1024
 ESTIMATE, CHANGES, RUN_LENGTH = range(3)
+#: An unsigned index spares the check for one that counts from the end.
+u64 = np.uint64
 
 
 class ChangePoint(SessionModel):
@@ -84,41 +86,43 @@ def _follow(
     changes = np.zeros(sets, np.int64)
     boundaries = np.empty((trials // 2 + 2, sets, 3), np.int32)  # its trial, and its stored pair
     boundaries[0, :, 0], boundaries[0, :, 1:] = 0, JEFFREYS
-    a, b = np.full(sets, JEFFREYS), np.full(sets, JEFFREYS)
+    pairs = np.full((sets, 2), JEFFREYS)
     # The last change, and the ones before it. Floats, so that the screening runs on vectors.
     last, ones_before, estimate = np.zeros(sets), np.zeros(sets), np.full(sets, 0.5)
     never = trials + 1.0
     first_test = np.full(sets, never if as_published and trials <= 20 else 1.0)
     suspect, suspects = np.empty(sets, np.uint64), np.empty(sets, np.uint64)
-    memo_keys, memo = np.full((MEMO_SIZE, 4), -1), np.empty((MEMO_SIZE, 2))
+    # This trial's tests, by their window and prior: the key, the odds' ratio and the change.
+    memo_keys, memo_ratios, memo_changes = (
+        np.full((MEMO_SIZE, 2), -1),
+        np.empty(MEMO_SIZE),
+        np.empty(MEMO_SIZE, np.int64),
+    )
 
-    def test(start: int, t: int, a: int, b: int) -> tuple[float, float]:
+    def test(start: int, t: int, a: int, b: int) -> tuple[float, int]:
         """A closure, since passing the arrays would count references to them on every call."""
-        slot = (start * 131 + a * 31 + b * 7) & (MEMO_SIZE - 1)
-        if (
-            memo_keys[slot, 0] != t
-            or memo_keys[slot, 1] != start
-            or memo_keys[slot, 2] != a
-            or memo_keys[slot, 3] != b
-        ):
-            memo_keys[slot, 0], memo_keys[slot, 1] = t, start
-            memo_keys[slot, 2], memo_keys[slot, 3] = a, b
-            memo[slot, 0], memo[slot, 1] = _test(counts[start : t + 1], a, b, ratios)
-        return memo[slot, 0], memo[slot, 1]
+        slot = u64((start * 131 + a * 31 + b * 7) & (MEMO_SIZE - 1))
+        window, prior = start << 32 | t, a << 32 | b
+        if (memo_keys[slot, 0] != window) | (memo_keys[slot, 1] != prior):
+            memo_keys[slot, 0], memo_keys[slot, 1] = window, prior
+            memo_ratios[slot], place = _test(counts[start : t + 1], a, b, ratios)
+            memo_changes[slot] = start + _nearest(place, as_published)
+        return memo_ratios[slot], memo_changes[slot]
 
     for t in range(1, trials + 1):
-        _screen(t, ones[t], last, ones_before, estimate, evidence_thresholds, first_test, suspect)
-        count = np.uint64(0)
+        seen = ones[t]
+        _screen(t, seen, last, ones_before, estimate, evidence_thresholds, first_test, suspect)
+        count = u64(0)
         for index in range(sets):
             suspects[count] = index
             count += suspect[index]
 
         for i in suspects[:count]:
-            k, start = changes[i], int(last[i])
-            n, hits = t - start, ones[t] - int(ones_before[i])
-            log_one = log_of[a[i]] - log_of[a[i] + b[i]]
-            log_zero = log_of[b[i]] - log_of[a[i] + b[i]]
-            fit = n_log_n[hits] + n_log_n[n - hits] - n_log_n[n]
+            k, start, a, b = changes[i], int(last[i]), pairs[i, 0], pairs[i, 1]
+            n, hits = t - start, seen - int(ones_before[i])
+            log_one = log_of[u64(a)] - log_of[u64(a + b)]
+            log_zero = log_of[u64(b)] - log_of[u64(a + b)]
+            fit = n_log_n[u64(hits)] + n_log_n[u64(n - hits)] - n_log_n[u64(n)]
             evidence = fit - hits * log_one - (n - hits) * log_zero
             if as_published and hits * (n - hits) == 0:
                 # What clipping the observed share to 1e-9 from 0 or 1 does to the evidence.
@@ -128,32 +132,30 @@ def _follow(
                 continue
 
             prior_odds = (k + 1) / (t - k)
-            ratio, place = test(start, t, a[i], b[i])
+            ratio, change = test(start, t, a, b)
             odds = prior_odds * ratio
-            base_a = base_b = UNIFORM
+            a = b = UNIFORM
             first_test[i] = t + 2
             added = odds > odds_thresholds[i]
             if added:
-                start += _nearest(place, as_published)
-                k += 1
+                k, start = k + 1, change
             elif odds < odds_thresholds[i] and k >= 1:
-                start = boundaries[k - 1, i, 0]
-                ratio, place = test(start, t, JEFFREYS, JEFFREYS)
+                start = boundaries[u64(k - 1), i, 0]
+                ratio, change = test(start, t, JEFFREYS, JEFFREYS)
                 if prior_odds * ratio < odds_thresholds[i]:
                     k -= 1
-                    base_a, base_b = boundaries[k, i, 1], boundaries[k, i, 2]
+                    a, b = boundaries[u64(k), i, 1], boundaries[u64(k), i, 2]
                 else:
-                    start += _nearest(place, as_published)
+                    start = change
             else:
                 first_test[i] = t + 1
 
-            hits = ones[t] - ones[start]
-            a[i], b[i] = base_a + 2 * hits, base_b + 2 * (t - start - hits)
-            changes[i], boundaries[k, i, 0] = k, start
-            last[i], ones_before[i] = start, ones[start]
+            hits = seen - ones[u64(start)]
+            a, b = a + 2 * hits, b + 2 * (t - start - hits)
+            changes[i], boundaries[u64(k), i, 0], pairs[i, 0], pairs[i, 1] = k, start, a, b
+            last[i], ones_before[i], estimate[i] = start, seen - hits, a / (a + b)
             if added:
-                boundaries[k, i, 1], boundaries[k, i, 2] = a[i], b[i]
-            estimate[i] = a[i] / (a[i] + b[i])
+                boundaries[u64(k), i, 1], boundaries[u64(k), i, 2] = a, b
             if as_published and trials - start <= 20:
                 first_test[i] = never
 
@@ -218,7 +220,7 @@ def _test(counts: np.ndarray, a: int, b: int, ratios: np.ndarray) -> tuple[float
     moment = place = float(trials)
     ratios[0] = 0.0
     for split in range(trials - 1, 0, -2):
-        later, earlier = ratios[np.uint64(split)], ratios[np.uint64(split - 1)]
+        later, earlier = ratios[u64(split)], ratios[u64(split - 1)]
         first, likelihood = likelihood * later, likelihood * (later * earlier)
         place -= 2
         both = first + likelihood
