@@ -60,6 +60,7 @@ def prepare(chain: Chain, task: Task, as_written: str = "") -> Program:
         tuple(compiled),
         reason,
         chain.inputs,
+        built_in=all(link.built_in for link in chain.links),
     )
 
 

@@ -73,6 +73,8 @@ class Program:
         If it is scored by likelihood. Its parameters and inputs follow the other links'.
     variation
         If `parameters` holds a copy of some for each condition.
+    built_in
+        Whether all of its links are the package's own, which the tests vouch for.
     """
 
     name: str
@@ -85,6 +87,7 @@ class Program:
     inputs: tuple[Input, ...] = ()
     response: CompiledResponse | None = None
     variation: Variation | None = None
+    built_in: bool = False
 
     @property
     def has_stages(self) -> bool:

@@ -35,4 +35,10 @@ def responding(learner: Program, chain: Chain) -> Program:
     compiled = compile_response(
         chain.response, learner.task, len(chain.inputs) - len(learner.inputs)
     )
-    return replace(learner, parameters=chain.parameters, inputs=chain.inputs, response=compiled)
+    return replace(
+        learner,
+        parameters=chain.parameters,
+        inputs=chain.inputs,
+        response=compiled,
+        built_in=learner.built_in and chain.response.built_in,
+    )

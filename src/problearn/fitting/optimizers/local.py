@@ -65,7 +65,9 @@ def refined(problems: Problems, starts: Starts, care: Care = Care()) -> Ends:
     which, positions = starts
     smooth = np.flatnonzero([parameter.smooth for parameter in problems.free.values()])
     curvature = np.zeros((len(which), len(problems.free), len(problems.free)))
-    if len(smooth) and len(which):
+    if not len(which):
+        losses = np.empty(0)
+    elif len(smooth):
         positions, models = descend(problems, which, positions, smooth, care)
         losses, curvature[:, smooth[:, None], smooth] = models[:, 0, 0], models[:, 1:, 1:]
     else:

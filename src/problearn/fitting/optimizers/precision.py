@@ -11,13 +11,14 @@ from problearn.fitting.optimizers.local import Ends, last_care, refined
 from problearn.fitting.optimizers.starts import candidates_for, typical_responses
 from problearn.fitting.problems import Problems
 
-#: Shares of the loss. Double precision goes on from where single ended if it can gain the first,
-#: and repeats the whole search if the two then differ by the second.
-WORTH_FINISHING, MISLED = 1e-4, 1e-2
-#: It also does unless most of this many points agree to this share. Chaos may part the rest.
-PROBES, PROBE_TOLERANCE = 8, 1e-3
+#: Shares of the loss. If the precisions differ by the first where single ended, double goes on from
+#: there. If they then differ by the second, it repeats the whole search.
+UNFINISHED, MISLED = 1e-5, 1e-2
 #: A loss a response that single precision cannot tell from 0.
 ROUNDING = 1e-9
+#: A user's arithmetic may fail in single precision far from where that ends. So it is always taken
+#: further in double, and most of this many points must agree to this share.
+PROBES, PROBE_TOLERANCE = 8, 1e-3
 
 
 def checked_in_double(
@@ -28,21 +29,22 @@ def checked_in_double(
     `find` takes some problems and their places among all, and gives the best end of each.
     """
     rough = find(problems.rough(), np.arange(len(problems)))
-    care = last_care(problems, rough.which)
-    enough = np.maximum(care.negligible, WORTH_FINISHING * abs(rough.losses))
-    exact = refined(problems, rough.starts, care._replace(negligible=enough))
-    best = np.full((len(problems), len(problems.free)), np.nan)
-    best[exact.which] = exact.positions
+    exact = rough._replace(losses=problems.losses(*rough.starts))
+    is_users = not problems.objective.program.built_in
+    unfinished = rough.rows(is_users | ~np.isclose(rough.losses, exact.losses, UNFINISHED, 0))
+    care = last_care(problems, unfinished.which)
+    exact = exact.joined(refined(problems, unfinished.starts, care)).best()
 
     expected, found = np.full((2, len(problems)), np.nan)
     expected[rough.which], found[exact.which] = rough.losses, exact.losses
-    sound = np.isclose(expected, found, MISLED, ROUNDING * problems.counts) & _probes_agree(
-        problems
-    )
+    sound = np.isclose(expected, found, MISLED, ROUNDING * problems.counts)
+    if is_users:
+        sound &= _probes_agree(problems)
     if len(misled := np.flatnonzero(~sound & (problems.counts > 0))):
         again = find(problems.only(misled), misled)
-        again = again.rows(~(again.losses >= found[misled[again.which]]))
-        best[misled[again.which]] = again.positions
+        exact = exact.joined(again._replace(which=misled[again.which])).best()
+    best = np.full((len(problems), len(problems.free)), np.nan)
+    best[exact.which] = exact.positions
     return best
 
 
