@@ -12,6 +12,7 @@ from problearn.fitting.scoring.objective import Objective
 from problearn.fitting.scoring.passes import distinct_columns
 from problearn.jit import cached_njit
 from problearn.models.parameter import Parameter
+from problearn.models.search_scale import SearchScale
 
 #: The step, in the unit cube, of a written link's finite difference.
 STEP = 1e-7
@@ -112,12 +113,19 @@ class Problems:
 
     def values(self, positions: np.ndarray) -> np.ndarray:
         """All parameters' values, (parameters, points), at positions of shape (points, free)."""
-        parameters = self.objective.program.parameters.values()
-        values = np.empty((len(parameters), len(positions)))
-        values.T[:] = [parameter.low for parameter in parameters]
-        for (index, parameter), column in zip(self.free.items(), positions.T):
-            values[index] = parameter.from_unit(column)
+        values = np.repeat(self._lows, len(positions), axis=1)
+        values[list(self.free)] = self._scales.values(positions.T)
         return values
+
+    @cached_property
+    def _lows(self) -> np.ndarray:
+        return np.reshape(
+            [each.low for each in self.objective.program.parameters.values()], (-1, 1)
+        )
+
+    @cached_property
+    def _scales(self) -> SearchScale:
+        return SearchScale.stacked(each.search_scale for each in self.free.values())
 
     def losses(self, which: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """The loss of problem ``which[i]`` at ``positions[i]``; infinite if that is invalid."""
@@ -135,15 +143,13 @@ class Problems:
         distinct, lane = self._shared_lanes(which, positions)
         places, here = np.array(list(self.free))[moving].tolist(), positions[distinct]
         values = self.values(here)
-        scales, moved = np.empty((len(here), len(moving))), values[places]
-        for order, (place, position) in enumerate(zip(places, here.T[moving])):
-            parameter = self.free[place]
-            if place < self.objective.program.written_parameters:
-                step = np.where(position > 0.5, -STEP, STEP)
-                moved[order] = parameter.from_unit(position + step)
-                scales[:, order] = 1 / step
-            else:
-                scales[:, order] = parameter.slope(position)
+        scales = self._scales.slopes(here.T).T[:, moving] if places else here[:, :0]
+        written = moving[np.less(places, self.objective.program.written_parameters)]
+        moved = values[:0]
+        if len(written):
+            steps = np.where(here > 0.5, -STEP, STEP)
+            moved = self._scales.values((here + steps).T)[written]
+            scales[:, : len(written)] = 1 / steps[:, written]
         subjects = self.subject[which[distinct]]
         sums = self.objective.sums(subjects, values, places, moved)
         models = _models(

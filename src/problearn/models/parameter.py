@@ -1,19 +1,15 @@
 """A model's free parameter."""
 
 import math
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from problearn.errors import ModelError
-
-# A log scale cannot reach 0, so a range that starts there is shifted by this share of its top.
-_LOG_SHIFT = 1e-4
-
-_Function = Callable[[Any], Any]
+from problearn.models.search_scale import SearchScale
 
 
 class Declared:
@@ -72,6 +68,10 @@ class Parameter(Declared):
             raise ModelError(f"{bounds} go below 0, which a log scale cannot. Drop log=True.")
         if self.focus and not 0 < self.focus[1] < math.inf:
             raise ModelError(f"The focus is {self.focus}. Give a value and a positive distance.")
+        if self.plausible and not (
+            np.shape(self.plausible) == (2,) and np.less_equal(*self.plausible)
+        ):
+            raise ModelError(f"The plausible range is {self.plausible}. Give (low, high).")
         # Plain floats, so that NumPy's numbers and whole ones are stored and hashed alike.
         for name in ("low", "high"):
             object.__setattr__(self, name, float(getattr(self, name)))
@@ -84,29 +84,13 @@ class Parameter(Declared):
         """Whether there is anything to fit."""
         return self.low < self.high
 
-    @property
-    def _scale(self) -> tuple[_Function, _Function]:
-        """The function that the search is uniform in, and its inverse."""
-        if self.focus:
-            centre, width = self.focus
-            return lambda x: np.arcsinh((x - centre) / width), lambda y: centre + width * np.sinh(y)
-        if self.log and self.free:
-            shift = 0.0 if self.low > 0 else _LOG_SHIFT * self.high
-            return lambda x: np.log(x + shift), lambda y: np.exp(y) - shift
-        return lambda x: x, lambda y: y
+    @cached_property
+    def search_scale(self) -> SearchScale:
+        return SearchScale.of(self.low, self.high, self.log, self.focus)
 
     def from_unit(self, position: np.ndarray | float) -> np.ndarray:
         """Values at positions on the search scale, which runs from 0 at `low` to 1 at `high`."""
-        position, (forward, back) = np.asarray(position, dtype=float), self._scale
-        value = back(forward(self.low) + position * (forward(self.high) - forward(self.low)))
-        return np.where(position <= 0, self.low, np.where(position >= 1, self.high, value))[()]
-
-    def slope(self, position: np.ndarray) -> np.ndarray:
-        """The derivative of `from_unit`."""
-        forward, back = self._scale
-        low, length = forward(self.low), forward(self.high) - forward(self.low)
-        # A tiny imaginary step gives the derivative without any subtraction.
-        return back(low + (position + 1e-30j) * length).imag * 1e30
+        return self.search_scale.values(np.asarray(position, dtype=float))[()]
 
     @property
     def typical(self) -> float:
@@ -116,7 +100,5 @@ class Parameter(Declared):
 
     def to_unit(self, value: np.ndarray | float) -> np.ndarray:
         """Positions of values on the search scale; 0.5 for a fixed parameter."""
-        value, (forward, _) = np.asarray(value, dtype=float), self._scale
-        if not self.free:
-            return np.full_like(value, 0.5)
-        return (forward(value) - forward(self.low)) / (forward(self.high) - forward(self.low))
+        value = np.asarray(value, dtype=float)
+        return self.search_scale.positions(value) if self.free else np.full_like(value, 0.5)

@@ -98,16 +98,15 @@ class Objective:
     ) -> Sums:
         """The loss, its slopes in the moving parameters, and their products.
 
-        A written link has no derivative. Its slope is the change that comes from giving its
-        parameter ``moving[k]`` the value ``moved[k]``.
+        A written link has no derivative. Its parameters come first, and the slope of
+        ``moving[k]`` is the change that comes from giving it the value ``moved[k]``.
         """
         variants = [values]
         for index, row in zip(moving, moved):
-            if index < self.program.written_parameters:
-                variants.append(values.copy())
-                variants[-1][index] = row
+            variants.append(values.copy())
+            variants[-1][index] = row
         # Such a small change is lost in single precision.
-        precision = DOUBLE if len(variants) > 1 else self.precision
+        precision = DOUBLE if len(moved) else self.precision
         kernel, axes = self.program.kernel(loss_kernel, (tuple(moving), precision))
         lanes = blocks(subjects, kernel.width)
         totals = np.zeros((len(self.counts), kernel.outputs, len(lanes)))
