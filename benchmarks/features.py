@@ -3,14 +3,17 @@
 import itertools
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from measure import PROBLEARN, cost, header, row
 
 import problearn
 
-SIZES = {"small": (6, 4, 130), "large": (100, 8, 310)}
-USER_MODEL = """
+#: Subjects, sessions and trials a session.
+SIZES = {"small": (12, 4, 130), "large": (120, 8, 310)}
+FILES = {
+    "lopsided.py": """
 from problearn import Model, Parameter
 
 class Lopsided(Model):
@@ -22,124 +25,131 @@ class Lopsided(Model):
     def update(self, outcome):
         self.estimate += (self.up if outcome else self.down) * (outcome - self.estimate)
         return self.estimate
-"""
-ANALYSES = (
-    "model_comparison",
-    "predictive_checks",
-    "log_evidence",
-    "family_comparison",
-    "session_errors",
-    "update_weights",
-    "learning_rate_around_changes",
-    "parameter_summary",
-)
+""",
+    "noisy.py": """
+from problearn import Either, Logistic, Parameter, Response, Uniform
+
+class Noisy(Response):
+    scale, lapse = Parameter(0.005, 0.5, log=True), Parameter(0.001, 0.2, log=True)
+
+    def distribution(self, belief):
+        return Either(self.lapse, Uniform(), Logistic(belief, self.scale))
+""",
+}
+ANALYSES = ("model_comparison", "predictive_checks", "log_evidence", "update_weights")
 _folders = (f"out{number}" for number in itertools.count())
 
 
-def timed(function):
-    start = time.perf_counter()
-    function()
-    return f"{time.perf_counter() - start:.2f}"
+class Cohort:
+    """Times each job through Python, and then through the command if there is one."""
 
+    def __init__(self, subjects, sessions, trials):
+        self.subjects, self.seconds = subjects, {}
+        self.design = replace(problearn.TASKS["foucault"], sessions=sessions, trials=trials)
+        self.sizes = f"--task foucault --sessions {sessions} --trials {trials}"
 
-def measured(subjects, sessions, trials):
-    """Seconds through Python, then through the command where there is one."""
-    design = replace(problearn.TASKS["foucault"], sessions=sessions, trials=trials)
-    file, options = f"{subjects}.csv", problearn.TableOptions(hazard=0.05, timing="after")
-    sizes = "--subjects", subjects, "--sessions", sessions, "--trials", trials
-    found = {}
+    def time(self, label, function, command=""):
+        start = time.perf_counter()
+        result = function()
+        taken = time.perf_counter() - start
+        whole = f"{cost(*PROBLEARN, *command.split()).wall:.1f}" if command else ""
+        self.seconds[label] = f"{taken:.2f}", whole
+        return result
 
-    def both(label, function, *arguments):
-        found[label] = (
-            timed(function),
-            f"{cost(*PROBLEARN, *arguments).wall:.2f}" if arguments else "",
-        )
-
-    def simulate():
-        return problearn.simulate("hmm", design, subjects=subjects, response="step")
-
-    both("`simulate`", simulate, "simulate", "hmm", *sizes, "--response", "step", "--out", file)
-    both("`read_table`", lambda: problearn.read_table(file, options))
-    both(
-        "`predict`",
-        lambda: problearn.predict("hmm", file, {"hazard": 0.1}),
-        "predict",
-        "hmm",
-        file,
-        "--param",
-        "hazard=0.1",
-    )
-    for models, pooling in [
-        ("lopsided.py", "none"),
-        ("hmm", "group"),
-        ("paper", "none"),
-    ]:
-        out = next(_folders)
-        both(
-            f"`run`, {models}{', pooled' * (pooling == 'group')}",
-            lambda m=models, p=pooling: problearn.run(
-                file, m, pooling=p, table=options, out=next(_folders)
+    def simulate(self, kind, response, cues):
+        effect = {"learning_rate": 1.5}
+        Path(f"{kind}.csv").unlink(missing_ok=True)
+        self.time(
+            f"`simulate` {kind}",
+            lambda: problearn.simulate(
+                "delta_rule",
+                replace(self.design, cues=cues),
+                subjects=self.subjects,
+                response=response,
+                effect=effect,
             ),
-            *(
-                "run",
-                file,
-                "--models",
-                models,
-                "--pooling",
-                pooling,
-                "--timing",
-                "after",
-                "--hazard",
-                0.05,
-                "--no-report",
-                "--out",
-                out,
+            f"simulate delta_rule {self.sizes} --subjects {self.subjects} --response {response} "
+            f"--cues {cues} --effect learning_rate=1.5 --out {kind}.csv",
+        )
+
+    def run(self, label, file, models, **options):
+        flags = " ".join(f"--{name} {value}" for name, value in options.items())
+        return self.time(
+            f"`run`, {label}",
+            partial(problearn.run, file, models, out=next(_folders), **options),
+            f"run {file} --models {models} {flags} --no-report --out {next(_folders)}",
+        )
+
+    def fit(self):
+        self.simulate("ratings", "step", 1)
+        self.simulate("choices", "softmax", 2)
+        self.time("`read_table`", partial(problearn.read_table, "ratings.csv"))
+        self.run("a model file", "ratings.csv", "lopsided.py")
+        self.run("`hmm` with a response file", "ratings.csv", "hmm", response="noisy.py")
+        self.run("`hmm`, pooled", "ratings.csv", "hmm", pooling="group")
+        self.run("`delta_rule` with `--vary`", "ratings.csv", "delta_rule", vary="learning_rate")
+        self.run("ten models on choices", "choices.csv", "paper")
+        return self.run("ten models and `constant` on ratings", "ratings.csv", "paper,constant")
+
+    def use(self, run):
+        folder, (dataset,) = run.folder, run.datasets
+        given = "hmm", "ratings.csv", {"hazard": 0.1}
+        self.time(
+            "`predict`",
+            partial(problearn.predict, *given),
+            "predict hmm ratings.csv --param hazard=0.1",
+        )
+        self.time(
+            "`predict --from`",
+            partial(problearn.predict_from, folder, "vkf"),
+            f"predict vkf --from {folder}",
+        )
+        response = {"gamma": 1, "delta": 1, "lapse": 0.01, "sd": 0.1}
+        self.time(
+            "`log_likelihood`",
+            partial(problearn.log_likelihood, "hmm+normal", "ratings.csv", given[2] | response),
+        )
+        self.time("`effects`", partial(problearn.effects, folder))
+        for analysis in ANALYSES:
+            self.time(f"`{analysis}`", partial(getattr(problearn, analysis), run, dataset))
+        self.time("`report`", partial(problearn.write_report, run), f"report {folder}")
+        self.time(
+            "`standings --from`",
+            lambda: problearn.write_standings_report(problearn.standings(run)),
+            f"standings --from {folder}",
+        )
+
+    def plan(self):
+        subjects, effect = self.subjects // 2, {"learning_rate": 1.3}
+        studies = {
+            ", three models": (problearn.recover, "hmm,vkf,delta_rule", ""),
+            " `--effect`": (
+                partial(problearn.effect_power, effect=effect, sample_sizes=[subjects + 4]),
+                "delta_rule",
+                f"--effect learning_rate=1.3 --sample-size {subjects + 4}",
             ),
-        )
-    run = problearn.load_run(out)
-    both(
-        "`predict --from`, one model",
-        lambda: problearn.predict_from(out, "vkf"),
-        "predict",
-        "vkf",
-        "--from",
-        out,
-    )
-    name, data = next(iter(run.datasets.items()))
-    for analysis in ANALYSES:
-        both(f"`{analysis}`", lambda a=analysis: getattr(problearn, a)(run, name))
-    for analysis in ("accuracy", "calibration"):
-        both(
-            f"`{analysis}`",
-            lambda a=analysis: getattr(problearn, a)(data, run.ideal_observer(name)),
-        )
-    both("`report`", lambda: problearn.write_report(run), "report", out)
-    three = "hmm,vkf,delta_rule"
-    both(
-        "`recover`, three models",
-        lambda: problearn.recover(three, design, subjects=subjects // 3, out=next(_folders)),
-        *(
-            "recover",
-            "--models",
-            three,
-            "--task",
-            "foucault",
-            *sizes[2:],
-            "--subjects",
-            subjects // 3,
-            "--no-report",
-            "--out",
-            next(_folders),
-        ),
-    )
-    return found
+            " `--search`": (problearn.separating_designs, "hmm,delta_rule", "--search"),
+        }
+        for label, (study, models, flags) in studies.items():
+            count = self.subjects * 2 if "effect" in flags else subjects
+            self.time(
+                f"`recover`{label}",
+                partial(study, models, task=self.design, subjects=count, out=next(_folders)),
+                f"recover --models {models} {flags} {self.sizes} --subjects {count} --no-report "
+                f"--out {next(_folders)}",
+            )
+
+    def measured(self):
+        self.use(self.fit())
+        self.plan()
+        return self.seconds
 
 
 def main():
-    Path("lopsided.py").write_text(USER_MODEL)
-    measured(4, 6, 90)  # Imports and compiles.
-    small, large = (measured(*size) for size in SIZES.values())
+    for name, source in FILES.items():
+        Path(name).write_text(source)
+    Cohort(12, 4, 60).measured()  # Imports and compiles.
+    small, large = (Cohort(*size).measured() for size in SIZES.values())
     header("seconds", *(f"{size}, {door}" for size in SIZES for door in ("Python", "command")))
     for label in small:
         row(label, *small[label], *large[label])
-    row("`--help`", "", f"{cost(*PROBLEARN, '--help').wall:.2f}", "", "")
