@@ -85,5 +85,5 @@ def test_a_covariate_that_cannot_be_tested_is_not_said_to_have_no_effect():
 def test_an_effect_that_only_the_correction_fells_is_pointed_out(result, p, monkeypatch):
     table = effect_findings.dataset_effects(result, "experiment").assign(p=p, p_holm=0.5)
     monkeypatch.setattr(effect_findings, "dataset_effects", lambda *_: table)
-    assert "No effect on the learner stands after correction" in said(result)
+    assert "none stands after Holm's correction. The nearest in the learner" in said(result)
     assert ("its uncorrected p applies" in said(result)) == (p < 0.05)

@@ -62,7 +62,7 @@ def assign_folds(dataset: Dataset, scheme: str) -> tuple[np.ndarray, list[str]]:
                 trials = in_folds[conditions[in_folds] == condition]
                 folds[trials] = _blocks(reported[trials], cues[trials], blocks)
             blocked.append(subject)
-    notes = [_blocks_note(dataset.name, blocked)] if blocked else []
+    notes = [_blocks_note(dataset, blocked)] if blocked else []
     return folds, notes + _sparse_notes(dataset, reported)
 
 
@@ -115,9 +115,10 @@ def _sparse_notes(dataset: Dataset, reported: np.ndarray) -> list[str]:
     return [note] if sparse else []
 
 
-def _blocks_note(dataset: str, subjects: list[str]) -> str:
+def _blocks_note(dataset: Dataset, subjects: list[str]) -> str:
+    who = "all of them" if len(subjects) == len(dataset.subjects) > 1 else listing(subjects)
     return (
-        f"In {dataset}, subjects with reports in one session only, or in one for a condition, "
-        f"are cross-validated on contiguous blocks: {listing(subjects)}. Neighbouring blocks are "
+        f"In {dataset.name}, subjects with reports in one session only, or in one for a condition, "
+        f"are cross-validated on contiguous blocks: {who}. Neighbouring blocks are "
         "not independent, so their errors may be optimistic."
     )

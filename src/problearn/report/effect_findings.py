@@ -82,7 +82,8 @@ def _effects(run: Run, dataset: str, rows: pd.DataFrame) -> Iterator[str]:
         yield f"In the learner{more}: {sized(tested[own & stands])}."
     elif own.any():
         nearest = tested[own].head(1)
-        yield f"No effect on the learner stands after correction. The nearest: {sized(nearest)}."
+        none = "None of them is in the learner. " * int(stands.any())
+        yield f"{none}The nearest in the learner: {sized(nearest)}."
         if nearest["p"].item() < ALPHA:
             yield "If that effect was named before the data were seen, its uncorrected p applies."
     else:
