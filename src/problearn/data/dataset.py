@@ -18,6 +18,9 @@ from problearn.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+#: The words by which a dataset's `timing`, also in stored runs, says that reports were moved.
+PAIRED_WITH_PREVIOUS = "paired with the previous outcome"
+
 
 @dataclass(frozen=True)
 class Task:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from problearn.data.arranging import reports_after_outcomes
-from problearn.data.dataset import Dataset
+from problearn.data.dataset import PAIRED_WITH_PREVIOUS, Dataset
 from problearn.data.public import datasets
 from problearn.data.public.declaration import PublicDataset
 from problearn.data.public.download import fetch
@@ -29,7 +29,7 @@ PUBLIC_DATASETS = tuple(dict.fromkeys([*PAPER_DATASETS, *_FILES]))
 _AFTER = "Each report was given after its row's outcome."
 _CHOSEN = "Each choice was made before its row's outcome."
 _SHIFTED = (
-    "Each report was given before its row's outcome, so it is paired with the previous outcome "
+    f"Each report was given before its row's outcome, so it is {PAIRED_WITH_PREVIOUS} "
     "and the last outcome of a {} has no report."
 )
 _UNSHIFTED = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from problearn.data.dataset import Dataset
+from problearn.data.dataset import PAIRED_WITH_PREVIOUS, Dataset
 from problearn.report.findings import range_users
 from problearn.report.labels import listed
 from problearn.report.page import Section, Table
@@ -90,7 +90,7 @@ def _subjects_in_blocks(run: Run, dataset: str) -> int:
 def _timing(data: Dataset) -> str:
     if data.has_choices:
         return "Each choice preceded its trial's outcome, and was predicted from the earlier ones."
-    if "paired with the previous outcome" in data.timing:
+    if PAIRED_WITH_PREVIOUS in data.timing:
         return (
             "Reports that were given before their trial's outcome were compared with the model's "
             "estimate after the previous one."

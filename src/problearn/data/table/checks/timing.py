@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from problearn.data.dataset import Dataset
+from problearn.data.dataset import PAIRED_WITH_PREVIOUS, Dataset
 from problearn.data.table.checks.outcome_weights import (
     CLEAR_Z,
     cohort_score,
@@ -72,7 +72,7 @@ class TimingEvidence:
         text = f"Each report is taken as given {used} its row's outcome"
         text += ", as stated" if stated else ", by default"
         if used == "before":
-            text += ", and is paired with the previous outcome"
+            text += f", and is {PAIRED_WITH_PREVIOUS}"
         if self.shows == other and not self.against(other):
             return f"{text}, although the data clearly point to {other}. Check --timing."
         if who := listing(self.against(stated)):
