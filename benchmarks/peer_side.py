@@ -146,7 +146,7 @@ def time_cross_validation(name, loss_of_trials):
     ]
     hand = work[f"{name}_hand"]
     start = [-3.5, 0.5, -5, *hand[:, 0]]
-    bounds = [np.log([1e-4, 10]), (0.01, 1), (-12, 2), *hand[:, 1:]]
+    bounds = [np.log([1e-4, 1.2]), (0.01, 1), (-12, 2), *hand[:, 1:]]
 
     def fitted(fold):
         found = minimize(finite_loss, start, (*fold,), "L-BFGS-B", jac=True, bounds=bounds)
