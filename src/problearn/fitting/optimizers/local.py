@@ -11,6 +11,9 @@ from problearn.fitting.problems import Problems
 #: An end lies in a better one's basin unless that one's curvature foretells a rise of the loss
 #: this many times too large, and larger by a deviance of `DISTINCT_BY` besides.
 DISTINCT_TIMES, DISTINCT_BY = 3, 20
+#: The spread, on the search scale, of the belief that a response's parameter is near its plausible
+#: range. It only chooses between minima, and does not move them.
+PLAUSIBLE_SPREAD = 0.2
 
 
 class Ends(NamedTuple):
@@ -46,6 +49,12 @@ class Ends(NamedTuple):
         """Each problem's lowest."""
         return self.rows(rank_within(self.which) == 0)
 
+    def by_problem(self, problems: int) -> np.ndarray:
+        """The positions, a row for each of so many problems; NaN for one that has no end."""
+        positions = np.full((problems, self.positions.shape[1]), np.nan)
+        positions[self.which] = self.positions
+        return positions
+
     def distinct(self, count: int, within: np.ndarray) -> "Ends":
         """The lowest end in each of a problem's best few basins, if `within` this of its lowest."""
         lowest = self.losses[np.searchsorted(self.which, self.which)]
@@ -73,6 +82,20 @@ def refined(problems: Problems, starts: Starts, care: Care = Care()) -> Ends:
     else:
         losses = problems.losses(which, positions)
     return Ends(which, positions, losses, curvature).sorted()
+
+
+def preferred(problems: Problems, ends: Ends) -> Ends:
+    """Each problem's best end; among near ties, that with the most usual response.
+
+    A quick learner behind a slow hand fits as well as the reverse. Left to chance, the two would
+    swap from subject to subject, and an effect on learning would be credited to the hand.
+    """
+    first = len(problems.free_in_learner)
+    response = [each.plausible_positions for each in list(problems.free.values())[first:]]
+    positions = ends.positions[:, first:]
+    beyond = positions - positions.clip(*np.reshape(response, (-1, 2)).T)
+    judged = ends.losses + ((beyond / PLAUSIBLE_SPREAD) ** 2).sum(axis=1)
+    return ends.rows(np.lexsort((judged, ends.which))).best()
 
 
 def flat_axes(problems: Problems, ends: Ends) -> np.ndarray:

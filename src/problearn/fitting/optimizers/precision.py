@@ -43,9 +43,7 @@ def checked_in_double(
     if len(misled := np.flatnonzero(~sound & (problems.counts > 0))):
         again = find(problems.only(misled), misled)
         exact = exact.joined(again._replace(which=misled[again.which])).best()
-    best = np.full((len(problems), len(problems.free)), np.nan)
-    best[exact.which] = exact.positions
-    return best
+    return exact.by_problem(len(problems))
 
 
 def _probes_agree(problems: Problems) -> np.ndarray:

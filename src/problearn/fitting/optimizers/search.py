@@ -5,9 +5,10 @@ import numpy as np
 from problearn.fitting.optimizers.clouds import probed
 from problearn.fitting.optimizers.effort import Effort, effort_for
 from problearn.fitting.optimizers.halves import starts_from_halves
-from problearn.fitting.optimizers.local import Ends, flat_axes, last_care, refined
+from problearn.fitting.optimizers.levenberg import Care
+from problearn.fitting.optimizers.local import Ends, flat_axes, last_care, preferred, refined
 from problearn.fitting.optimizers.precision import checked_in_double
-from problearn.fitting.optimizers.starts import Starts, screened, typical_responses
+from problearn.fitting.optimizers.starts import Starts, merged, screened, typical_responses
 from problearn.fitting.problems import Problems
 
 #: The default search always scores the same candidates, so that a result has no seed to depend on.
@@ -26,10 +27,10 @@ def search(problems: Problems, seed: int, depth: str = "default") -> np.ndarray:
 
 def thorough(problems: Problems, seed: int) -> np.ndarray:
     """A check on the default: the better of its result and that of a far larger, seeded search."""
-    found = np.array([search(problems, seed, depth) for depth in ("default", "deep")])
-    every = np.arange(len(problems))
-    losses = [problems.losses(every, np.nan_to_num(each, nan=0.5)) for each in found]
-    return found[np.argmin(np.where(np.isnan(found[..., 0]), np.inf, losses), axis=0), every]
+    found = np.vstack([search(problems, seed, depth) for depth in ("default", "deep")])
+    valid = np.flatnonzero(~np.isnan(found[:, 0]))
+    starts = merged(Starts(valid % len(problems), found[valid]))
+    return preferred(problems, refined(problems, starts, Care(steps=1))).by_problem(len(problems))
 
 
 def search_near(problems: Problems, positions: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ def _finished(problems: Problems, starts: Starts, effort: Effort, seed: int) -> 
     """Each problem's best end, by descents where there is a slope and by clouds where not."""
 
     def descended(starts: Starts) -> Ends:
-        return refined(problems, starts, last_care(problems, starts.which)).best()
+        return preferred(problems, refined(problems, starts, last_care(problems, starts.which)))
 
     axes = np.zeros((len(problems), len(problems.free)), bool)
     if not problems.is_smooth:
