@@ -36,7 +36,8 @@ class Parameter(Declared):
     meaning
         A few words for listings and reports.
     plausible
-        The range that simulations draw from. By default, the bounds.
+        The range that simulations draw from. By default, the bounds. For a response's parameter,
+        it also decides between fits that are about equally good.
     smooth
         False if the estimates move in steps as it changes, so that the search needs no gradient.
 
