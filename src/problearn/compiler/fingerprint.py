@@ -37,7 +37,7 @@ def fingerprint(program: Program) -> str:
 def outline(program: Program) -> str:
     """All that decides a program's results, but for the code of its written links."""
     bounds = [
-        (name, each.low, each.high, each.log, each.focus, each.smooth)
+        (name, each.low, each.high, each.log, each.focus, each.smooth, each.mimics_learner)
         for name, each in program.parameters.items()
     ]
     # Some searches start in the middle of the plausible ranges.

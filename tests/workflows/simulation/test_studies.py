@@ -98,7 +98,11 @@ def test_a_study_in_format_1_resumes_and_never_loses_its_tables(subjects):
         assert (folder / f"{name}_earlier.csv").read_bytes() == content
         before, after = (pd.read_csv(folder / f"{name}{end}.csv") for end in ("_earlier", ""))
         before = before[before["subject"] <= subjects].reset_index(drop=True)
-        pd.testing.assert_frame_equal(after, before, rtol=1e-4)
+        # A search stops within 1e-6 of the least error, which fixes a parameter to about 2e-3.
+        pd.testing.assert_frame_equal(after, before, rtol=3e-3)
+        fitted = ["recovered", "cv_mse"]
+        simulated = (each.drop(columns=fitted, errors="ignore") for each in (after, before))
+        pd.testing.assert_frame_equal(*simulated, rtol=1e-12)
 
 
 @pytest.mark.parametrize(("between", "factor"), [(False, 1.4), (True, 2.5)])

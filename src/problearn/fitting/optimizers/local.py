@@ -11,8 +11,8 @@ from problearn.fitting.problems import Problems
 #: An end lies in a better one's basin unless that one's curvature foretells a rise of the loss
 #: this many times too large, and larger by a deviance of `DISTINCT_BY` besides.
 DISTINCT_TIMES, DISTINCT_BY = 3, 20
-#: The spread, on the search scale, of the belief that a response's parameter is near its plausible
-#: range. It only chooses between minima, and does not move them.
+#: The spread, on the search scale, of the belief that a parameter which mimics the learner is near
+#: its plausible range. It only chooses between minima, and does not move them.
 PLAUSIBLE_SPREAD = 0.2
 
 
@@ -85,17 +85,20 @@ def refined(problems: Problems, starts: Starts, care: Care = Care()) -> Ends:
 
 
 def preferred(problems: Problems, ends: Ends) -> Ends:
-    """Each problem's best end; among near ties, that with the most usual response.
+    """Each problem's best end; among near ties, that whose response least mimics the learner.
 
     A quick learner behind a slow hand fits as well as the reverse. Left to chance, the two would
     swap from subject to subject, and an effect on learning would be credited to the hand.
     """
-    first = len(problems.free_in_learner)
-    response = [each.plausible_positions for each in list(problems.free.values())[first:]]
-    positions = ends.positions[:, first:]
-    beyond = positions - positions.clip(*np.reshape(response, (-1, 2)).T)
-    judged = ends.losses + ((beyond / PLAUSIBLE_SPREAD) ** 2).sum(axis=1)
-    return ends.rows(np.lexsort((judged, ends.which))).best()
+    judged = ends.losses.copy()
+    for parameter, positions in zip(problems.free.values(), ends.positions.T):
+        if parameter.mimics_learner:
+            beyond = positions - positions.clip(*parameter.plausible_positions)
+            judged += (beyond / PLAUSIBLE_SPREAD) ** 2
+    chosen = ends.rows(np.lexsort((judged, ends.which))).best()
+    # A descent is cut short when it falls behind another, so these may not be at a minimum yet.
+    behind = chosen.rows(chosen.losses > ends.best().losses)
+    return chosen.joined(refined(problems, behind.starts, last_care(problems, behind.which))).best()
 
 
 def flat_axes(problems: Problems, ends: Ends) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from problearn.fitting.optimizers.local import Ends, last_care, refined
+from problearn.fitting.optimizers.local import Ends, last_care, preferred, refined
 from problearn.fitting.optimizers.starts import candidates_for, typical_responses
 from problearn.fitting.problems import Problems
 
@@ -42,7 +42,7 @@ def checked_in_double(
         sound &= _probes_agree(problems)
     if len(misled := np.flatnonzero(~sound & (problems.counts > 0))):
         again = find(problems.only(misled), misled)
-        exact = exact.joined(again._replace(which=misled[again.which])).best()
+        exact = preferred(problems, exact.joined(again._replace(which=misled[again.which])))
     return exact.by_problem(len(problems))
 
 

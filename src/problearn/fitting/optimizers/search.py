@@ -74,4 +74,4 @@ def _finished(problems: Problems, starts: Starts, effort: Effort, seed: int) -> 
     if not (is_flat := axes[ends.which].any(axis=1)).any():
         return ends
     moved = probed(problems, ends.rows(is_flat).starts, axes, effort.clouds, seed)
-    return ends.joined(descended(moved)).best()
+    return preferred(problems, ends.joined(descended(moved)))

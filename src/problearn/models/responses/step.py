@@ -24,7 +24,11 @@ class Step(Rating):
     )
     # A lag and a learning rate can swap places. The lower bound leaves the slower to the learner.
     quickness = Parameter(
-        0.25, 1, meaning="share of the way that the aim follows the belief", plausible=(0.8, 1)
+        0.25,
+        1,
+        meaning="share of the way that the aim follows the belief",
+        plausible=(0.8, 1),
+        mimics_learner=True,
     )
 
     def start(self) -> None:
