@@ -31,7 +31,7 @@ def test_intervals_cover_the_truth_under_the_fitted_response(response):
     assert (fits["low"] <= fits["value"]).all() and (fits["value"] <= fits["high"]).all()
     rates = fits[fits["parameter"] == "learning_rate"]
     assert rates["low"].min() >= 1e-4 and rates["high"].max() <= 0.9
-    assert (rates["high"] / rates["low"]).median() < 2.3
+    assert (rates["high"] / rates["low"]).median() < 2.2
 
 
 @pytest.mark.parametrize("hand", ["sluggish", "nudging", "habitual"])

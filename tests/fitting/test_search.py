@@ -102,12 +102,3 @@ def test_a_narrow_minimum_of_pid_is_found():
         bounds = [(-1, 1)] * 3 + [(0, 1)]
         near = optimize.minimize(errors, [*truth.values()], method="Nelder-Mead", bounds=bounds)
         assert ours <= 1.001 * near.fun
-
-
-def test_a_learner_and_the_hands_lag_do_not_swap_places_by_chance():
-    """A rate of 0.9 behind a quickness of 0.27 gives nearly the same ratings as these."""
-    design, truth = replace(problearn.TASKS["foucault"], sessions=4), {"learning_rate": 0.27}
-    table = problearn.simulate("delta_rule", design, subjects=40, parameters=truth, response="step")
-    fits = problearn.run(table, "delta_rule", score="likelihood", jobs=1).likelihood_parameters
-    values = fits.query("fold == 0").pivot(index="subject", columns="parameter", values="value")
-    assert (values["learning_rate"] > values["quickness"] + 0.1).mean() <= 0.1

@@ -37,12 +37,13 @@ def fingerprint(program: Program) -> str:
 def outline(program: Program) -> str:
     """All that decides a program's results, but for the code of its written links."""
     bounds = [
-        (name, each.low, each.high, each.log, each.focus, each.smooth, each.mimics_learner)
+        (name, each.low, each.high, each.log, each.focus, each.smooth)
         for name, each in program.parameters.items()
     ]
     # Some searches start in the middle of the plausible ranges.
     starts = [each.plausible for each in program.parameters.values()]
-    return repr((program.latents, bounds, starts, program.inputs, program.arithmetic))
+    delay = program.response and program.response.delay
+    return repr((program.latents, bounds, starts, delay, program.inputs, program.arithmetic))
 
 
 def link_fingerprints(chain: Chain) -> dict[str, str]:

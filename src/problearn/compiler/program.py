@@ -273,6 +273,17 @@ class Program:
         kernel = self.kernel(sampling_kernel, dataset.response_scale)
         return self._through(dataset, kernel, trials, values, latents=False)[0].round(12)
 
+    def response_delays(self, values: np.ndarray) -> np.ndarray:
+        """The response's `mean_delay` in each condition, (conditions, sets), at these values."""
+        if not (self.response and self.response.delay):
+            return np.zeros((len(self.places), values.shape[1]))
+        size = self.response.parameters
+        first = self.places.shape[1] - size
+        own = dict(list(self.declared_parameters.items())[first:])
+        alone = Program("", own, (), self.task, (), (CompiledLink(self.response.delay, size),))
+        in_conditions = np.hstack(list(values[self.places[:, first:]]))
+        return alone.session(np.zeros(1), in_conditions).reshape(len(self.places), -1)
+
     def _through(
         self,
         dataset: Dataset,

@@ -39,10 +39,6 @@ class Parameter(Declared):
         The range that simulations draw from. By default, the bounds.
     smooth
         False if the estimates move in steps as it changes, so that the search needs no gradient.
-    mimics_learner
-        True if it can swap places with a learner's parameter, as a response's lag can with a
-        learning rate. Of fits that are about equally good, the one that has it nearest its
-        plausible range is then taken.
 
     Examples
     --------
@@ -58,7 +54,6 @@ class Parameter(Declared):
     meaning: str = ""
     plausible: tuple[float, float] | None = None
     smooth: bool = True
-    mimics_learner: bool = False
 
     def __post_init__(self) -> None:
         bounds = f"The bounds {self.low!r} to {self.high!r}"

@@ -44,6 +44,8 @@ class CompiledResponse:
         How many parameters and columns of the data it takes.
     kind
         "rating" or "choice".
+    delay
+        Its output is the response's `mean_delay`, if it states one.
     """
 
     name: str
@@ -51,6 +53,7 @@ class CompiledResponse:
     parameters: int
     inputs: int
     kind: str
+    delay: Recurrence | None = None
 
     @property
     def response_input(self) -> int:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from problearn.compiler.graph.symbols import NotCompilable
+from problearn.compiler.graph.recurrence import Recurrence
+from problearn.compiler.graph.symbols import Graph, NotCompilable
 from problearn.compiler.preparation import compile_link
 from problearn.compiler.program import Program
 from problearn.compiler.responses.compiled_response import CompiledResponse
@@ -10,6 +11,7 @@ from problearn.data.dataset import Task
 from problearn.errors import ModelError
 from problearn.models.chain import Chain, Link
 from problearn.models.declaration import Response
+from problearn.models.error_messages import explain
 
 
 def compile_response(link: Link, task: Task, inputs: int) -> CompiledResponse:
@@ -18,14 +20,26 @@ def compile_response(link: Link, task: Task, inputs: int) -> CompiledResponse:
     assert issubclass(declaration, Response)
     try:
         compiled = compile_link(link, task)
+        delay = None if declaration.mean_delay is Response.mean_delay else _traced_delay(link, task)
     except NotCompilable as reason:
         raise ModelError(
             f"The response {declaration.name} cannot be compiled, because {reason}. A response has "
             "too many parameters to be fitted as plain Python, so rewrite that part."
         ) from None
     return CompiledResponse(
-        declaration.name, compiled.recurrence, compiled.parameters, inputs, declaration.kind
+        declaration.name, compiled.recurrence, compiled.parameters, inputs, declaration.kind, delay
     )
+
+
+def _traced_delay(link: Link, task: Task) -> Recurrence:
+    graph = Graph()
+    parameters = [graph.add("parameter", place) for place in range(len(link.parameters))]
+    try:
+        delay = graph.symbol(link.create(parameters, task).mean_delay())
+    except Exception as error:
+        rule = "mean_delay() must be arithmetic on its parameters, with no if, min or max"
+        raise NotCompilable(f"{rule} ({explain(error)})") from None
+    return Recurrence.of(graph, (), (), [delay])
 
 
 def responding(learner: Program, chain: Chain) -> Program:

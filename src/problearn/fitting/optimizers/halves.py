@@ -39,7 +39,7 @@ def starts_from_halves(problems: Problems, effort: Effort, seed: int) -> Starts:
     def minima(starts: Starts, care: Care, count: int, lag: float) -> Ends:
         negligible = np.minimum(halves.counts[starts.which] / 500, 1)
         ends = refined(halves, starts, care._replace(negligible=negligible))
-        return ends.distinct(count, within=lag * np.sqrt(halves.counts))
+        return ends.within(lag * np.sqrt(halves.counts[ends.which])).distinct(count)
 
     few = screened(halves, responses, max(effort.points // 8, 16), min(effort.starts, 4), 0.2, seed)
     anywhere = thinned(halves, _anywhere(halves, effort.anywhere, seed))

@@ -11,9 +11,9 @@ from problearn.fitting.problems import Problems
 #: An end lies in a better one's basin unless that one's curvature foretells a rise of the loss
 #: this many times too large, and larger by a deviance of `DISTINCT_BY` besides.
 DISTINCT_TIMES, DISTINCT_BY = 3, 20
-#: The spread, on the search scale, of the belief that a parameter which mimics the learner is near
-#: its plausible range. It only chooses between minima, and does not move them.
-PLAUSIBLE_SPREAD = 0.2
+#: Minima within the first deviance of the best are near ties. Among them, a trial of the response's
+#: delay counts as the second. That only chooses between minima, and does not move them.
+NEAR_TIE, DELAY_COST = 14, 4
 
 
 class Ends(NamedTuple):
@@ -49,16 +49,20 @@ class Ends(NamedTuple):
         """Each problem's lowest."""
         return self.rows(rank_within(self.which) == 0)
 
+    def within(self, margin: np.ndarray | float) -> "Ends":
+        """Those whose loss is no further than this above their problem's lowest."""
+        lowest = self.losses[np.searchsorted(self.which, self.which)]
+        return self.rows(self.losses <= lowest + margin)
+
     def by_problem(self, problems: int) -> np.ndarray:
         """The positions, a row for each of so many problems; NaN for one that has no end."""
         positions = np.full((problems, self.positions.shape[1]), np.nan)
         positions[self.which] = self.positions
         return positions
 
-    def distinct(self, count: int, within: np.ndarray) -> "Ends":
-        """The lowest end in each of a problem's best few basins, if `within` this of its lowest."""
-        lowest = self.losses[np.searchsorted(self.which, self.which)]
-        left, kept = np.flatnonzero(self.losses <= lowest + within[self.which]), []
+    def distinct(self, count: int) -> "Ends":
+        """The lowest end in each of a problem's best few basins."""
+        left, kept = np.arange(len(self.which)), []
         for _ in range(count):
             leader = left[np.searchsorted(self.which[left], self.which[left])]
             kept.append(left[left == leader])
@@ -85,16 +89,16 @@ def refined(problems: Problems, starts: Starts, care: Care = Care()) -> Ends:
 
 
 def preferred(problems: Problems, ends: Ends) -> Ends:
-    """Each problem's best end; among near ties, that whose response least mimics the learner.
+    """Each problem's best end; among near ties, that whose response has the least delay.
 
     A quick learner behind a slow hand fits as well as the reverse. Left to chance, the two would
     swap from subject to subject, and an effect on learning would be credited to the hand.
     """
-    judged = ends.losses.copy()
-    for parameter, positions in zip(problems.free.values(), ends.positions.T):
-        if parameter.mimics_learner:
-            beyond = positions - positions.clip(*parameter.plausible_positions)
-            judged += (beyond / PLAUSIBLE_SPREAD) ** 2
+    ends = ends.within(NEAR_TIE)
+    if not problems.objective.program.response or len(ends.which) == len(ends.best().which):
+        return ends.best()
+    delays = problems.objective.program.response_delays(problems.values(ends.positions))
+    judged = ends.losses + DELAY_COST * np.abs(delays).mean(axis=0)
     chosen = ends.rows(np.lexsort((judged, ends.which))).best()
     # A descent is cut short when it falls behind another, so these may not be at a minimum yet.
     behind = chosen.rows(chosen.losses > ends.best().losses)

@@ -24,11 +24,7 @@ class Step(Rating):
     )
     # A lag and a learning rate can swap places. The lower bound leaves the slower to the learner.
     quickness = Parameter(
-        0.25,
-        1,
-        meaning="share of the way that the aim follows the belief",
-        plausible=(0.8, 1),
-        mimics_learner=True,
+        0.25, 1, meaning="share of the way that the aim follows the belief", plausible=(0.8, 1)
     )
 
     def start(self) -> None:
@@ -50,3 +46,7 @@ class Step(Rating):
     def update(self, belief: float, response: float) -> None:
         self.moved = 1.0 * (abs(response - self.rating) > 1e-9)
         self.rating, self.last_aim = response, self.aim(belief)
+
+    def mean_delay(self) -> float:
+        of_the_moves = (1 - self.reach - self.following) / (self.reach + 0.001)
+        return (1 - self.quickness) / self.quickness + of_the_moves

@@ -63,6 +63,7 @@ def describe(planned: Planned, entry: Entry, inert: Sequence[str]) -> dict[str, 
         and {
             **{each.name: getattr(response, each.name) for each in fields(response)},
             "recurrence": response.recurrence.to_json(),
+            "delay": response.delay and response.delay.to_json(),
         },
         "variation": program.variation and asdict(program.variation),
     }
@@ -128,12 +129,16 @@ def stored_program(
         learner,
         parameters=_parameters(model_record),
         inputs=tuple(Input(**each) for each in model_record.get("inputs", ())),
-        response=response
-        and CompiledResponse(
-            **response | {"recurrence": Recurrence.from_json(response["recurrence"])}
-        ),
+        response=response and _stored_response(response),
     )
     return program.varying(variation_of(model_record) if model_record.get("variation") else None)
+
+
+def _stored_response(record: Mapping[str, Any]) -> CompiledResponse:
+    traced = [name for name in ("recurrence", "delay") if record.get(name)]
+    return CompiledResponse(
+        **{**record, **{key: Recurrence.from_json(record[key]) for key in traced}}
+    )
 
 
 def why_outdated(
