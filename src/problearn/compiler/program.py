@@ -274,7 +274,7 @@ class Program:
         return self._through(dataset, kernel, trials, values, latents=False)[0].round(12)
 
     def response_delays(self, values: np.ndarray) -> np.ndarray:
-        """The response's `mean_delay` in each condition, (conditions, sets), at these values."""
+        """The response's `total_delay` in each condition, (conditions, sets), at these values."""
         if not (self.response and self.response.delay):
             return np.zeros((len(self.places), values.shape[1]))
         size = self.response.parameters

@@ -249,11 +249,11 @@ class Response(Declaration):
     def update(self, belief: float, response: float) -> None:
         """Remember the response that was given. A trial without one skips both methods."""
 
-    def mean_delay(self) -> float:
-        """By how many trials the responses trail the belief, given the parameters.
+    def total_delay(self) -> float:
+        """By how many trials the responses trail the belief. A lead counts as a delay too.
 
         A slow response can swap places with a slow learner. Of fits that are about equally good,
-        the search takes the one in which this is nearest 0.
+        the search takes the one in which this is least.
         """
         return 0.0
 

@@ -45,7 +45,7 @@ class CompiledResponse:
     kind
         "rating" or "choice".
     delay
-        Its output is the response's `mean_delay`, if it states one.
+        Its output is the response's `total_delay`, if it states one.
     """
 
     name: str

@@ -20,7 +20,9 @@ def compile_response(link: Link, task: Task, inputs: int) -> CompiledResponse:
     assert issubclass(declaration, Response)
     try:
         compiled = compile_link(link, task)
-        delay = None if declaration.mean_delay is Response.mean_delay else _traced_delay(link, task)
+        delay = (
+            None if declaration.total_delay is Response.total_delay else _traced_delay(link, task)
+        )
     except NotCompilable as reason:
         raise ModelError(
             f"The response {declaration.name} cannot be compiled, because {reason}. A response has "
@@ -35,9 +37,9 @@ def _traced_delay(link: Link, task: Task) -> Recurrence:
     graph = Graph()
     parameters = [graph.add("parameter", place) for place in range(len(link.parameters))]
     try:
-        delay = graph.symbol(link.create(parameters, task).mean_delay())
+        delay = graph.symbol(link.create(parameters, task).total_delay())
     except Exception as error:
-        rule = "mean_delay() must be arithmetic on its parameters, with no if, min or max"
+        rule = "total_delay() must be arithmetic on its parameters, with no if, min or max"
         raise NotCompilable(f"{rule} ({explain(error)})") from None
     return Recurrence.of(graph, (), (), [delay])
 

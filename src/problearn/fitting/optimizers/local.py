@@ -98,7 +98,7 @@ def preferred(problems: Problems, ends: Ends) -> Ends:
     if not problems.objective.program.response or len(ends.which) == len(ends.best().which):
         return ends.best()
     delays = problems.objective.program.response_delays(problems.values(ends.positions))
-    judged = ends.losses + DELAY_COST * np.abs(delays).mean(axis=0)
+    judged = ends.losses + DELAY_COST * delays.mean(axis=0)
     chosen = ends.rows(np.lexsort((judged, ends.which))).best()
     # A descent is cut short when it falls behind another, so these may not be at a minimum yet.
     behind = chosen.rows(chosen.losses > ends.best().losses)

@@ -47,6 +47,7 @@ class Step(Rating):
         self.moved = 1.0 * (abs(response - self.rating) > 1e-9)
         self.rating, self.last_aim = response, self.aim(belief)
 
-    def mean_delay(self) -> float:
+    def total_delay(self) -> float:
         of_the_moves = (1 - self.reach - self.following) / (self.reach + 0.001)
-        return (1 - self.quickness) / self.quickness + of_the_moves
+        # If a lead could cancel the aim's lag, a slow hand's lag would go to the learner.
+        return (1 - self.quickness) / self.quickness + abs(of_the_moves)

@@ -43,8 +43,8 @@ _RESPONSES = {
         "depended on its gap from the aim and on whether the previous rating had moved. A move "
         "landed on a step of the scale, with logistic noise around a point that depended on the "
         "gap and on the aim's last change, or anywhere in a lapse. Among maxima of the likelihood "
-        "within 7 nats of the highest, the search favoured the one whose ratings trailed the "
-        "belief least, at 2 nats for each trial of delay."
+        "within 7 nats of the highest, the search favoured the one whose ratings trailed or led "
+        "the belief least, at 2 nats for each trial."
     ),
     "normal": (
         "In the normal response, ratings fell on the steps of the scale with independent Gaussian "
