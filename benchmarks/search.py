@@ -1,6 +1,6 @@
 """How far the default search falls short of larger ones, and how much rests on its candidates.
 
-It takes about half an hour, on the paper's datasets.
+It takes about a quarter of an hour, on the paper's datasets.
 """
 
 import itertools
