@@ -275,8 +275,7 @@ class Program:
 
     def response_delays(self, values: np.ndarray) -> np.ndarray:
         """The response's `total_delay` in each condition, (conditions, sets), at these values."""
-        if not (self.response and self.response.delay):
-            return np.zeros((len(self.places), values.shape[1]))
+        assert self.response and self.response.delay
         size = self.response.parameters
         first = self.places.shape[1] - size
         own = dict(list(self.declared_parameters.items())[first:])

@@ -93,14 +93,10 @@ class Parameter(Declared):
         return self.search_scale.values(np.asarray(position, dtype=float))[()]
 
     @property
-    def plausible_positions(self) -> np.ndarray:
-        """The ends of the plausible range, as positions on the search scale."""
-        return self.to_unit(np.clip(self.plausible or (self.low, self.high), self.low, self.high))
-
-    @property
     def typical(self) -> float:
-        """The position midway between them."""
-        return float(self.plausible_positions.mean())
+        """The middle of the plausible range, as a position on the search scale."""
+        ends = np.clip(self.plausible or (self.low, self.high), self.low, self.high)
+        return float(self.to_unit(ends).mean())
 
     def to_unit(self, value: np.ndarray | float) -> np.ndarray:
         """Positions of values on the search scale; 0.5 for a fixed parameter."""

@@ -94,14 +94,14 @@ def preferred(problems: Problems, ends: Ends) -> Ends:
     A quick learner behind a slow hand fits as well as the reverse. Left to chance, the two would
     swap from subject to subject, and an effect on learning would be credited to the hand.
     """
-    ends = ends.within(NEAR_TIE)
-    if not problems.objective.program.response or len(ends.which) == len(ends.best().which):
-        return ends.best()
-    delays = problems.objective.program.response_delays(problems.values(ends.positions))
+    program, ends, lowest = problems.objective.program, ends.within(NEAR_TIE), ends.best()
+    if not (program.response and program.response.delay) or len(ends.which) == len(lowest.which):
+        return lowest
+    delays = program.response_delays(problems.values(ends.positions))
     judged = ends.losses + DELAY_COST * delays.mean(axis=0)
     chosen = ends.rows(np.lexsort((judged, ends.which))).best()
     # A descent is cut short when it falls behind another, so these may not be at a minimum yet.
-    behind = chosen.rows(chosen.losses > ends.best().losses)
+    behind = chosen.rows(chosen.losses > lowest.losses)
     return chosen.joined(refined(problems, behind.starts, last_care(problems, behind.which))).best()
 
 
