@@ -31,8 +31,8 @@ def set_up(for_tests):
 
 
 def main(arguments):
-    if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        sys.exit("problearn needs Python 3.11 or later.")
+    if sys.version_info[:2] < (3, 15):  # noqa: UP036
+        sys.exit("problearn needs Python 3.15 or later.")
     testing = arguments[:1] == ["test"]
     set_up(testing)
     if testing:

@@ -163,7 +163,7 @@ def in_plain_python(declaration, values, trials):
         for outcome, cue, model.reward in trials.tolist():
             model.cue = int(cue)
             rows.append([float(model.update(int(outcome))), model.x, float(model.n), model.flag])
-    except (ArithmeticError, LookupError, TypeError, ValueError):
+    except ArithmeticError, LookupError, TypeError, ValueError:
         pass
     return np.array(rows, float).reshape(-1, 4).T
 

@@ -39,7 +39,7 @@ def _design(
     cues: Annotated[
         int | None, options.text("N", "Cues to interleave, each with its own probability.")
     ] = None,
-) -> Callable[..., "problearn.Design | None"]:
+) -> Callable[..., problearn.Design | None]:
     ends = (
         options.two_numbers("--probability-range", probability_range) if probability_range else ()
     )
@@ -57,7 +57,7 @@ def _design(
     changed = bool(for_task or for_design)
     for_design |= given(cues=cues)
 
-    def design(default: str, real: "problearn.Dataset | None" = None) -> "problearn.Design | None":
+    def design(default: str, real: problearn.Dataset | None = None) -> problearn.Design | None:
         """The named task with the changes. Changes alone alter the real one, or Gallistel's."""
         if real and not task:
             own = replace(real.task, **for_task)

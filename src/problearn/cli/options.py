@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,7 +11,6 @@ import problearn
 from problearn import InputError
 from problearn.cli.option_groups import Group
 
-Value = TypeVar("Value")
 FITTING, COMPUTING = "How models are fitted", "Where the work is done"
 
 
@@ -100,7 +99,7 @@ def whole_numbers(option: str, typed: str | None) -> list[int]:
     return [int(part) for part in parts]
 
 
-def assignments(
+def assignments[Value](
     option: str, typed: list[str] | None, read: Callable[[str, str], Value], commas: bool = True
 ) -> dict[str, Value]:
     """NAME=VALUE pairs, from repeats of an option or from a list with commas."""
@@ -131,7 +130,7 @@ def _overrides(
         list[str] | None,
         text("[MODEL.]NAME=VALUE", "Change a model's setting; repeatable.", "--set"),
     ] = None,
-) -> "problearn.Overrides":
+) -> problearn.Overrides:
     return problearn.Overrides(
         assignments("--fix", fix, number),
         assignments("--bounds", bounds, two_numbers, commas=False),

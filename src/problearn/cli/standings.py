@@ -59,7 +59,7 @@ def standings(
     finish(result, problearn.write_standings_report)
 
 
-def _print(result: "problearn.Standings") -> None:
+def _print(result: problearn.Standings) -> None:
     say("Per cent of the gap between no learning and the best model; * is not ruled out.")
     shares = result.wide()
     marks = result.wide("ruled_out").map(lambda ruled_out: "" if ruled_out else "*")

@@ -19,14 +19,14 @@ _HEADINGS = {
 }
 
 
-def print_summary(result: "problearn.Run") -> None:
+def print_summary(result: problearn.Run) -> None:
     for name in result.datasets:
         _print_dataset(result, name)
     for note in result.notes:
         say(note)
 
 
-def _print_dataset(result: "problearn.Run", name: str) -> None:
+def _print_dataset(result: problearn.Run, name: str) -> None:
     dataset = result.datasets[name]
     subjects = f"{len(dataset.subjects):,} subject{'s' * (len(dataset.subjects) != 1)}"
     pooled = ", pooled" if result.settings.pooling == "group" else ""
@@ -46,7 +46,7 @@ def _print_dataset(result: "problearn.Run", name: str) -> None:
     say()
 
 
-def _print_board(result: "problearn.Run", name: str, score: str) -> None:
+def _print_board(result: problearn.Run, name: str, score: str) -> None:
     board = result.board(name, score)
     headings = {"model": "model", **_HEADINGS[score], "free_parameters": "parameters"}
     if board["failed_folds"].any():

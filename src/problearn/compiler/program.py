@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from problearn.models.declaration import EVEN_ODDS, FIRST_BELIEF
 from problearn.models.inputs import Input, made_up
 from problearn.models.parameter import Parameter
 
-Built = TypeVar("Built")
 _KERNELS: dict[tuple[object, ...], Any] = {}
 _BUILDING = threading.Lock()
 
@@ -124,7 +123,7 @@ class Program:
     def _with_copies(self, declared: int) -> int:
         return int(self.places[:, :declared].max(initial=-1)) + 1
 
-    def varying(self, variation: Variation | None) -> "Program":
+    def varying(self, variation: Variation | None) -> Program:
         """The program with this variation in place of its own."""
         declared = self.declared_parameters
         written = list(declared)[: self._declared_by_written]
@@ -153,7 +152,7 @@ class Program:
         sizes = len(self.parameters), len(self.inputs)
         return repr((written, shapes, first, sizes, self.variation))
 
-    def kernel(self, build: Callable[["Program", Any], Built], choice: Hashable) -> Built:
+    def kernel[Built](self, build: Callable[[Program, Any], Built], choice: Hashable) -> Built:
         """``build(self, choice)``, which is called once for all programs with this arithmetic."""
         key = self.arithmetic, build, choice
         with _BUILDING:
@@ -167,7 +166,7 @@ class Program:
         names = list(self.declared_parameters)
         return names.index(FIRST_BELIEF) if FIRST_BELIEF in names else None
 
-    def unroll(self, assembly: Assembly, handed: Symbol | None) -> "Unrolled":
+    def unroll(self, assembly: Assembly, handed: Symbol | None) -> Unrolled:
         """Add the compiled links. The first inputs are the columns of `trials_of`.
 
         `handed` is the estimate of the last written link, if there is one.

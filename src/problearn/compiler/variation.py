@@ -34,7 +34,7 @@ class Variation:
     conditions_meet: bool = False
 
     @classmethod
-    def on(cls, dataset: Dataset, declared: Iterable[str], varied: Iterable[str]) -> "Variation":
+    def on(cls, dataset: Dataset, declared: Iterable[str], varied: Iterable[str]) -> Variation:
         """These parameters, varied over the dataset's conditions."""
         streams, _ = dataset.streams
         if (labels := streams.labels("condition")) is None:

@@ -1,10 +1,7 @@
 """A column of labels, held without a Python object for each trial."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,7 +38,7 @@ class Labels:
         return Labels(new_codes[self.codes], names)
 
 
-Column: TypeAlias = np.ndarray | Labels
+type Column = np.ndarray | Labels
 
 
 def concatenated(parts: Sequence[Column]) -> Column:

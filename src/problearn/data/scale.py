@@ -1,7 +1,5 @@
 """The steps that a response can take."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

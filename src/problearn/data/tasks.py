@@ -59,7 +59,7 @@ class Design:
             self._check_changes()
 
     @staticmethod
-    def of(task: "str | Design") -> "Design":
+    def of(task: str | Design) -> Design:
         """The design with this name among `TASKS`, or the design itself."""
         if isinstance(task, Design):
             return task
@@ -68,7 +68,7 @@ class Design:
         return TASKS[task]
 
     @staticmethod
-    def like(dataset: Dataset, **changes: Any) -> "Design":
+    def like(dataset: Dataset, **changes: Any) -> Design:
         """A design with a dataset's task, median size and number of cues, but for the changes."""
         sessions, trials = dataset.typical_size
         cues = round(len(dataset.streams[0].sessions) / len(dataset.sessions))

@@ -83,7 +83,7 @@ class Problems:
     def subjects(self) -> int:
         return self.objective.counts.shape[1]
 
-    def only(self, which: np.ndarray) -> "Problems":
+    def only(self, which: np.ndarray) -> Problems:
         """Some of the problems, and no subjects but theirs."""
         subjects, subject = np.unique(self.subject[which], return_inverse=True)
         every_part = np.ones((len(subjects), len(self.objective.counts)), bool)
@@ -91,11 +91,11 @@ class Problems:
         objective = self.objective.restricted(subjects, every_part)
         return Problems(objective, subject, self.folds[which], pull)
 
-    def rough(self) -> "Problems":
+    def rough(self) -> Problems:
         """The same in single precision."""
         return replace(self, objective=self.objective.rough())
 
-    def halves(self) -> tuple["Problems", tuple[np.ndarray, np.ndarray]]:
+    def halves(self) -> tuple[Problems, tuple[np.ndarray, np.ndarray]]:
         """Fits to each subject's odd folds and even folds, and which of them lie within which fit.
 
         Each half is a subject of its own. The pairs are of a problem here and a half there.

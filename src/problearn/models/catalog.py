@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import TypeAlias
 
 from problearn.errors import InputError, ModelError
 from problearn.models.chain import Chain
@@ -20,8 +19,8 @@ from problearn.models.protocol import Protocol, as_protocol
 from problearn.models.user_files import run_file
 
 #: A name, a file or a class; or a tuple of them, which stands for a learner and its stages.
-ModelSpec: TypeAlias = str | Path | type[Declaration] | tuple[str | Path | type[Declaration], ...]
-Models: TypeAlias = ModelSpec | list[ModelSpec]
+type ModelSpec = str | Path | type[Declaration] | tuple[str | Path | type[Declaration], ...]
+type Models = ModelSpec | list[ModelSpec]
 
 ENTRY_POINT_GROUP = "problearn.models"
 

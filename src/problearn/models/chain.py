@@ -1,7 +1,5 @@
 """A learner, its stages and perhaps a response, with their bounds and settings decided."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -233,7 +231,7 @@ class Chain:
             values = np.empty((len(rows), np.broadcast(0, *rows).size))
             for index, row in enumerate(rows):
                 values[index] = row
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"The parameters of {self.name} must be numbers, or lists of one length."
             ) from None

@@ -77,7 +77,7 @@ def _bounded(key: str, parameter: Parameter, bounds: Any) -> Parameter:
         return replace(parameter, low=low, high=high, log=parameter.log and low >= 0)
     except ModelError as error:
         raise InputError(f"{key}: {error}") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"Fix {key} at one number, or give it two bounds, (low, high).") from None
 
 

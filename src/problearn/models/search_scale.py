@@ -29,7 +29,7 @@ class SearchScale(NamedTuple):
     @classmethod
     def of(
         cls, low: float, high: float, log: bool, focus: tuple[float, float] | None
-    ) -> "SearchScale":
+    ) -> SearchScale:
         if focus:
             centre, width = focus
             start, end = (math.asinh((each - centre) / width) for each in (low, high))
@@ -41,7 +41,7 @@ class SearchScale(NamedTuple):
         return cls(low, high, low, linear=high - low)
 
     @classmethod
-    def stacked(cls, scales: Iterable["SearchScale"]) -> "SearchScale":
+    def stacked(cls, scales: Iterable[SearchScale]) -> SearchScale:
         """For positions of shape (parameters, points)."""
         return cls(*np.reshape([*scales], (-1, len(cls._fields))).T[..., None])
 

@@ -71,7 +71,7 @@ class Section:
     """A heading and its blocks, in order. A string is a paragraph. Nothing is read as markup."""
 
     title: str
-    blocks: "Sequence[Block]"
+    blocks: Sequence[Block]
 
 
 Block = str | Note | Picture | Table | Section

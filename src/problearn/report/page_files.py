@@ -34,7 +34,7 @@ def _read_manifest(path: Path) -> dict[str, list[str]]:
     try:
         files = json.loads(path.read_bytes())["problearn_report_files"]
         return {name: [*digests] for name, digests in files.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, IsADirectoryError):
+    except ValueError, LookupError, TypeError, AttributeError, IsADirectoryError:
         raise _refusal(path) from None
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 #: Some rows of a table, as an array for each column. Text is in arrays of objects.
-Columns: TypeAlias = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 _FITS = "dataset model subject"

@@ -36,7 +36,7 @@ class Contestant:
     notes: tuple[str, ...]
 
     @classmethod
-    def admit(cls, program: Program, dataset: Dataset, progress: Progress) -> "Contestant":
+    def admit(cls, program: Program, dataset: Dataset, progress: Progress) -> Contestant:
         """Raises `ModelError` if the program looks ahead or does not repeat itself."""
         code, notes = None, []
         try:
@@ -55,7 +55,7 @@ class Contestant:
             )
         return cls(program, code, tuple(notes))
 
-    def extended(self, program: Program) -> "Contestant":
+    def extended(self, program: Program) -> Contestant:
         """The same learner and stages in a program that adds a response, or conditions."""
         if program is self.program:
             return self
@@ -81,7 +81,7 @@ class Entry:
     key: str
 
     @classmethod
-    def of(cls, contestant: Contestant, cohort: Cohort, settings: Settings) -> "Entry":
+    def of(cls, contestant: Contestant, cohort: Cohort, settings: Settings) -> Entry:
         """Refuses data that the program cannot be fitted to."""
         program = contestant.program
         check_inputs(program, cohort.dataset)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from problearn.compiler.fingerprint import file_fingerprints
 from problearn.compiler.preparation import prepare
@@ -21,7 +20,7 @@ from problearn.models.protocol import Protocol
 from problearn.progress import Progress
 from problearn.runs.contestants import Contestant
 
-ResponseSpec: TypeAlias = str | Path | type[Response]
+type ResponseSpec = str | Path | type[Response]
 DEFAULT_RESPONSES = {"rating": "step", "choice": "softmax"}
 #: The fits that a model can have on a dataset. "shared" is the likelihood fit that shows what
 #: --vary gains: its conditions share the parameters that were named.

@@ -35,7 +35,7 @@ class Settings:
     @classmethod
     def checked(
         cls, protocol: str, seed: int, optimizer: str, folds: str | int, pooling: str
-    ) -> "Settings":
+    ) -> Settings:
         """Settings from a user's options, or an `InputError` that names the wrong one."""
         for option, value, choices in (
             ("protocol", protocol, tuple(PROTOCOLS)),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from problearn.compiler.inspection.references import own_functions
 from problearn.errors import InputError, ModelError
@@ -15,7 +15,6 @@ from problearn.models.error_messages import is_library
 from problearn.progress import Progress
 from problearn.version import __version__
 
-Tag = TypeVar("Tag")
 CONNECT_SECONDS = 5
 #: Worker processes leave after this long without work, so none outlives a parent that was killed.
 IDLE_SECONDS = 10
@@ -27,7 +26,7 @@ class Workers:
     def __init__(self, stack: ExitStack, jobs: int, client: Any) -> None:
         self._stack, self._jobs, self._client = stack, jobs, client
 
-    def run(self, units: Iterable[tuple[Tag, Unit]]) -> Iterator[tuple[Tag, list[SubjectFit]]]:
+    def run[Tag](self, units: Iterable[tuple[Tag, Unit]]) -> Iterator[tuple[Tag, list[SubjectFit]]]:
         """Results as they finish. Units are drawn only as workers need them, to bound memory."""
         waiting: dict[futures.Future[list[SubjectFit]], tuple[Tag, Unit]] = {}
 

@@ -1,10 +1,7 @@
 """From what a user calls data to a Dataset."""
 
-from __future__ import annotations
-
 import difflib
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +13,7 @@ from problearn.models.protocol import Protocol, as_protocol
 from problearn.progress import Progress
 
 #: A dataset's name, "simulated", a file or folder, a frame, or a Dataset.
-DataSpec: TypeAlias = str | Path | pd.DataFrame | Dataset
+type DataSpec = str | Path | pd.DataFrame | Dataset
 
 
 def is_table(data: DataSpec) -> bool:

@@ -6,14 +6,14 @@ The rest of a trial is differentiated backward, at one cost for any number of pa
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from problearn.compiler.graph.assembly import Assembly
 from problearn.compiler.graph.recurrence import needed
 from problearn.compiler.graph.symbols import LEAVES, Symbol, where
 
 #: How fast each of some leaves moves, by the leaf's index in the graph.
-Direction: TypeAlias = Mapping[int, Any]
+type Direction = Mapping[int, Any]
 
 # For each operation, the partial derivative by each argument, given the result and the arguments.
 # Where a slope is infinite, 0 keeps the other parameters' derivatives usable.

@@ -1,11 +1,11 @@
 """Which of bool, int and float a traced value may be in Python. Compiled, each is a float64."""
 
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Types: TypeAlias = frozenset[type]
+type Types = frozenset[type]
 BOOL, INT, FLOAT = (frozenset({each}) for each in (bool, int, float))
 
 

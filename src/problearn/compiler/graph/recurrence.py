@@ -1,7 +1,5 @@
 """A model's arithmetic as data: where its state starts, and what one trial does to it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable, Sequence

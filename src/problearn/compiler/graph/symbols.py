@@ -1,11 +1,9 @@
 """Numbers that record what is done to them, so that plain Python can be compiled."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from problearn.compiler.graph import number_types
 from problearn.compiler.graph.number_types import BOOL, FLOAT, Types
 
 #: An operation and the indices of its arguments; or a kind of leaf and its index or value.
-Node: TypeAlias = tuple[Any, ...]
+type Node = tuple[Any, ...]
 LEAVES = frozenset({"number", "parameter", "state", "input"})
 
 

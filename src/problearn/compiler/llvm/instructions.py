@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -12,9 +11,9 @@ from problearn.compiler.graph.elementary import DOUBLE, Precision
 from problearn.compiler.llvm.target import Target
 
 FLOAT, INT = ir.DoubleType(), ir.IntType(64)
-Whole: TypeAlias = int | ir.Value
+type Whole = int | ir.Value
 #: A whole number, or a pair that stands for its product.
-Term: TypeAlias = Whole | tuple[Whole, Whole]
+type Term = Whole | tuple[Whole, Whole]
 #: Wide enough that no place in an array, however absurd, overflows into a valid one.
 _WIDE = ir.IntType(128)
 #: In single precision, a constant too small or too large to be held is brought within this range.

@@ -42,7 +42,7 @@ class Choosing(Program):
     """
 
     @classmethod
-    def of(cls, program: Program) -> "Choosing":
+    def of(cls, program: Program) -> Choosing:
         same = {each.name: getattr(program, each.name) for each in fields(program)}
         same["latents"] = ["choice_probability_before"] if program.response else []
         return cls(**same)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from problearn.compiler.compiled_link import OUTCOME
 from problearn.compiler.graph.number_types import INT
@@ -12,7 +12,7 @@ from problearn.compiler.graph.symbols import LEAVES, Graph, NotCompilable, Symbo
 MAX_PATHS = 2048
 MAX_DECISIONS = 64
 
-Results: TypeAlias = dict[tuple[Any, ...], Symbol]
+type Results = dict[tuple[Any, ...], Symbol]
 
 
 @dataclass

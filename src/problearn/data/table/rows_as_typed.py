@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from problearn.data.table.rows import Rows
 #: Marks a row that is not one of the trials, such as a row of instructions.
 NO_TRIAL = -1
 #: Some rows, and each one's place among the trials.
-TypedPart: TypeAlias = tuple[pd.DataFrame, np.ndarray]
+type TypedPart = tuple[pd.DataFrame, np.ndarray]
 
 
 def rows_as_typed(source: str | Path | pd.DataFrame, rows: Rows) -> tuple[pd.DataFrame, np.ndarray]:

@@ -34,22 +34,22 @@ class Ends(NamedTuple):
     def starts(self) -> Starts:
         return Starts(self.which, self.positions)
 
-    def rows(self, chosen: np.ndarray) -> "Ends":
+    def rows(self, chosen: np.ndarray) -> Ends:
         return Ends(*(each[chosen] for each in self))
 
-    def sorted(self) -> "Ends":
+    def sorted(self) -> Ends:
         """In their proper order, without those that are invalid."""
         order = np.lexsort((self.losses, self.which))
         return self.rows(order[np.isfinite(self.losses[order])])
 
-    def joined(self, others: "Ends") -> "Ends":
+    def joined(self, others: Ends) -> Ends:
         return Ends(*map(np.concatenate, zip(self, others))).sorted()
 
-    def best(self) -> "Ends":
+    def best(self) -> Ends:
         """Each problem's lowest."""
         return self.rows(rank_within(self.which) == 0)
 
-    def within(self, margin: np.ndarray | float) -> "Ends":
+    def within(self, margin: np.ndarray | float) -> Ends:
         """Those whose loss is no further than this above their problem's lowest."""
         lowest = self.losses[np.searchsorted(self.which, self.which)]
         return self.rows(self.losses <= lowest + margin)
@@ -60,7 +60,7 @@ class Ends(NamedTuple):
         positions[self.which] = self.positions
         return positions
 
-    def distinct(self, count: int) -> "Ends":
+    def distinct(self, count: int) -> Ends:
         """The lowest end in each of a problem's best few basins."""
         left, kept = np.arange(len(self.which)), []
         for _ in range(count):

@@ -69,13 +69,13 @@ class Objective:
             Written(self.program, stretches, self._trials) if self.program.written else None
         )
 
-    def restricted(self, subjects: np.ndarray, parts: np.ndarray) -> "Objective":
+    def restricted(self, subjects: np.ndarray, parts: np.ndarray) -> Objective:
         """Subject i of the result is ``subjects[i]``, run only as far as ``parts[i]`` need."""
         narrower = copy(self)
         narrower._cover(self.stretches.copies(subjects, parts), len(subjects))
         return narrower
 
-    def rough(self) -> "Objective":
+    def rough(self) -> Objective:
         """The same in single precision, which is over twice as fast."""
         rough = copy(self)
         rough.precision = SINGLE

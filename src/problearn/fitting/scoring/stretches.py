@@ -28,7 +28,7 @@ class Stretches:
         self.subject = np.searchsorted(streams.subject_offsets, self.stream, side="right") - 1
         self.position = self.first - offsets[self.stream]
 
-    def copies(self, subjects: np.ndarray, labels: np.ndarray) -> "Stretches":
+    def copies(self, subjects: np.ndarray, labels: np.ndarray) -> Stretches:
         """Copy i of a subject is a new subject, with the streams that hold any of ``labels[i]``."""
         edges = np.searchsorted(self.subject, np.arange(subjects.max() + 2))
         counts = np.diff(edges)[subjects]

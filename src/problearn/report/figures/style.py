@@ -149,7 +149,7 @@ class Canvas:
         height: float,
         legend: Mapping[str, Mapping[str, Any]] | None = None,
         width: float = WIDTH,
-    ) -> "Canvas":
+    ) -> Canvas:
         """A figure with a title, `height` inches for axes and their labels, and a legend below.
 
         The legend maps labels to the keywords of their lines.
@@ -185,7 +185,7 @@ class Canvas:
         height: float,
         legend: Mapping[str, Mapping[str, Any]] | None = None,
         least_width: float = 0,
-    ) -> "Canvas":
+    ) -> Canvas:
         """The canvas for a figure of one of a run's datasets."""
         width = max(figure_width(run), least_width)
         return cls.create(run.datasets[dataset].title, height, legend, width)

@@ -143,7 +143,7 @@ class Cohort:
                 }
                 yield [self.digests[index], labels, *encoded(arrays, SUBJECT_ARRAYS)]
 
-    def extending(self, store: Store, record: Mapping[str, Any]) -> "Cohort":
+    def extending(self, store: Store, record: Mapping[str, Any]) -> Cohort:
         """This cohort, after the stored subjects that it lacks. Changed data are refused."""
         data, stored = self.dataset, record["subjects"]
         remedy = "Use another --out folder; the results in this one stay as they are."
@@ -186,7 +186,7 @@ class Cohort:
         whole = replace(joined([earlier, data]), timing=" ".join(waves.values()))
         return replace(self, dataset=whole, waves=waves)
 
-    def _with_stored_columns(self, store: Store, record: Mapping[str, Any]) -> "Cohort":
+    def _with_stored_columns(self, store: Store, record: Mapping[str, Any]) -> Cohort:
         """Models that are not named now may read columns that were not asked for now."""
         data = self.dataset
         lacking = [name for name in record.get("columns", ()) if name not in data.columns]

@@ -35,7 +35,7 @@ class SourceRows:
     parts: list[bytes]
 
     @classmethod
-    def of(cls, typed: Iterable[TypedPart], reports_moved: bool) -> "SourceRows":
+    def of(cls, typed: Iterable[TypedPart], reports_moved: bool) -> SourceRows:
         """From the rows as the reader gives them."""
         columns, parts = [], []
         for frame, trials in _evened(typed):

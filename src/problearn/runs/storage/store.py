@@ -211,7 +211,7 @@ class Store:
         query = f"SELECT {columns} FROM fits WHERE model = ? AND subject = ?"
         if not (row := self._connection.execute(query, [model, subject]).fetchone()):
             return None
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             name: np.frombuffer(blob, kind) for (name, kind), blob in zip(FIT_ARRAYS.items(), row)
         }
         for name, rows in (("parameters", len(arrays["train_loss"])), ("intervals", 2)):

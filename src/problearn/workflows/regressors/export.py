@@ -80,7 +80,7 @@ class DatasetExport:
         names = _as_read(self.data.select([0]))
         return [name for name in names if name != "estimate" or not self.tables.all_moved]
 
-    def part(self, rows: StoredRows) -> "Part":
+    def part(self, rows: StoredRows) -> Part:
         return Part(self.data, rows, self._folds)
 
 

@@ -33,7 +33,7 @@ class Manipulation:
     @classmethod
     def of(
         cls, effect: Mapping[str, float] | None, between: bool, sd: float, seed: int
-    ) -> "Manipulation | None":
+    ) -> Manipulation | None:
         """From a user's options."""
         if not effect:
             if between or sd:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from problearn.workflows.simulation.source import (
 )
 from problearn.workflows.simulation.subjects import ReportNoise, noise_with_a_response, unanswered
 
-Sizes: TypeAlias = int | Sequence[int]
+type Sizes = int | Sequence[int]
 
 
 def sorted_sizes(sizes: Sizes) -> list[int]:
@@ -86,7 +86,7 @@ class Plan:
         overrides: Overrides | None = None,
         seed: int = 0,
         conditions: bool = True,
-    ) -> "Plan":
+    ) -> Plan:
         """From the options of `recover`. Without `conditions`, a source's are left out."""
         given = {"sd": noise, "autocorrelation": autocorrelation}
         noisy = {name: value for name, value in given.items() if value is not None}
@@ -130,7 +130,7 @@ class Plan:
         )
 
     @classmethod
-    def _declared(cls, lineup: Lineup, design: Design, kind: str) -> "Plan":
+    def _declared(cls, lineup: Lineup, design: Design, kind: str) -> Plan:
         probe = unanswered(simulate_task(design, 1, 0), kind)
         lineup.settle([probe])
         rivals: dict[str, list[Contestant]] = {}
@@ -151,7 +151,7 @@ class Plan:
         noisy: bool,
         conditions: bool,
         progress: Progress,
-    ) -> "Plan":
+    ) -> Plan:
         design = Design.of(task) if task else None
         if design and (design.task.low, design.task.high) != (real.task.low, real.task.high):
             raise InputError(

@@ -89,7 +89,7 @@ def open_container(path: Path, place: str, suffix: str) -> dict[str, Sheet]:
     limits.check_limit(path.stat().st_size, limits.MAX_LOADED_BYTES, "bytes", place)
     try:
         content = load(path)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # The libraries raise all kinds for a file that they cannot parse.
         cause = str(error)[:200].rstrip(". ") or type(error).__name__

@@ -75,7 +75,7 @@ class _Text:
         lines = (line.strip() + "\n" for line in lines) if spaced else lines
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=spaced)
 
-    def find_header(self, lines: list[str], wanted: Wanted) -> "_Text":
+    def find_header(self, lines: list[str], wanted: Wanted) -> _Text:
         reader, rows, ends = self._split(lines), [], []
         try:
             for row in reader:

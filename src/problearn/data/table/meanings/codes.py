@@ -24,7 +24,7 @@ class _Coded:
     def seen(self) -> list[str]:
         """The codes that occur, the commonest first."""
         totals: dict[str, int] = {}
-        for code, count in zip(self.codes, self.uses, strict=True):
+        for code, count in zip(self.codes, self.uses.tolist(), strict=True):
             if code and count:
                 totals[code] = totals.get(code, 0) + count
         return sorted(totals, key=lambda code: -totals[code])
