@@ -102,11 +102,10 @@ def test_an_edit_refits_that_model_alone_and_keeps_its_earlier_fits(source, old,
 
 
 @pytest.mark.parametrize("source", [AVERAGER, FILTERED])
-def test_an_edit_in_a_neighbouring_file_or_a_notebook_cell_counts(source):
+@pytest.mark.parametrize("imported", ["import neighbour", "lazy import neighbour"])
+def test_an_edit_in_a_neighbouring_file_or_a_notebook_cell_counts(source, imported):
     frame = cohort()
-    model_file(
-        source.replace("START = 0.5", "import neighbour").replace("START", "neighbour.START")
-    )
+    model_file(source.replace("START = 0.5", imported).replace("START", "neighbour.START"))
     for start, expected in ((0.5, 4), (0.5, 0), (0.4, 4)):
         model_file(f"START = {start}", "neighbour.py")
         assert fitted(frame, "model.py") == expected

@@ -3,6 +3,8 @@
 import hashlib
 import sys
 import types
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 
 from problearn.errors import InputError, ModelError
@@ -25,17 +27,22 @@ def run_file(path: Path) -> types.ModuleType:
     """
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Check the path.")
-    module = types.ModuleType(f"model_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = _FILES[module.__name__] = str(path)
+    name = f"model_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
+    module.__file__ = _FILES[name] = str(path)
     imported, dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.modules[module.__name__], sys.dont_write_bytecode = module, True
     searched = list(sys.path)
     sys.path.append(str(path.parent))
+    # The user's lazy imports are made now, since the neighbours cannot be found later.
+    may_be_lazy = sys.get_lazy_imports_filter()
+    sys.set_lazy_imports_filter(lambda by, *_: is_library(location(sys.modules.get(by or ""))))
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except Exception as error:
         raise ModelError(f"{path.name} does not load: {explain(error)}") from None
     finally:
+        sys.set_lazy_imports_filter(may_be_lazy)
         added = [each for each in sys.path if each not in searched and each != str(path.parent)]
         folders = [str(path.parent), *added]
         files = {name: location(sys.modules[name]) for name in set(sys.modules) - imported}
