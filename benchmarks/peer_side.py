@@ -16,6 +16,7 @@ jax.config.update("jax_enable_x64", True)
 work = np.load("work.npz")
 outcomes, reports = work["mse_outcomes"][0], work["mse_responses"][0]
 results = {}
+CLASSIC = {"volatility_updates": "standard", "mean_field_updates": True}
 
 
 def three_levels(network, log_nu=0.0, kappa=1.0, omega=0.0):
@@ -27,7 +28,7 @@ def three_levels(network, log_nu=0.0, kappa=1.0, omega=0.0):
 
 
 def hgf_session(values, session):
-    network = three_levels(Network(update_type="standard"), values[0], omega=values[2])
+    network = three_levels(Network(**CLASSIC), values[0], omega=values[2])
     network.attributes[1]["volatility_coupling_parents"] = values[1:2]
     network.attributes[2]["volatility_coupling_children"] = values[1:2]
     return jax.nn.sigmoid(network.input_data(session).node_trajectories[1]["mean"])
@@ -47,9 +48,7 @@ def time_hgf():
 
     def in_rust():
         for session in outcomes.tolist():
-            three_levels(rshgf.Network(update_type="standard"), -3.0, omega=-4.0).input_data(
-                session
-            )
+            three_levels(rshgf.Network(**CLASSIC), -3.0, omega=-4.0).input_data(session)
 
     results["rust_seconds"] = seconds(in_rust)
 

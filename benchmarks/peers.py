@@ -1,12 +1,12 @@
 """problearn against pyhgf and cpm-toolbox, on the same equations in float64.
 
 The peers are installed in benchmarks/.peers, apart from problearn. They are only measured.
+They need `python3.13` on the path, since pyhgf supports nothing newer.
 """
 
 import itertools
 import subprocess
 import sys
-import venv
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,8 +51,8 @@ network.add_nodes(volatility_children=1).input_data(np.arange(100.0) % 2)
 
 def main():
     if not PEER_PYTHON.exists():
-        venv.create(PEER_PYTHON.parents[1], with_pip=True)
-    install = [PEER_PYTHON, "-m", "pip", "-q", "install", "pyhgf", "cpm-toolbox", "numba"]
+        subprocess.run(["python3.13", "-m", "venv", PEER_PYTHON.parents[1]], check=True)
+    install = [PEER_PYTHON, "-m", "pip", "-q", "install", "pyhgf>=0.3.2", "cpm-toolbox", "numba"]
     subprocess.run(install, check=True, capture_output=True)
 
     design = replace(problearn.TASKS["gallistel"], trials=999)
