@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from experiments import Pool, step
+from experiments import Pool, experiment, step
 
 import problearn
 from problearn import Logistic, ModelError, Parameter, Response
+from problearn.report.sections.methods import methods_paragraph
 from problearn.runs.fitted_programs import fitted_programs
 
 
@@ -62,3 +63,14 @@ def test_a_delay_that_branches_is_refused_with_its_line():
 
     with pytest.raises(ModelError, match=r"total_delay\(\) must be arithmetic.*return 1 if"):
         problearn.run("simulated", "delta_rule", response=Branching, score="likelihood")
+
+
+def test_the_methods_state_the_rule_only_where_it_was_applied():
+    data, rule = experiment("step", 1, size=(2, 30))[0], "within 7 nats of the highest"
+
+    def methods(**options):
+        return methods_paragraph(problearn.run(data, "delta_rule", score="likelihood", **options))
+
+    assert rule in methods()
+    assert rule not in methods(optimizer="powell")
+    assert rule not in methods(response="normal")

@@ -44,6 +44,8 @@ class ModelInfo:
         Whether the model is told the range of the task's hidden probability.
     conditions
         Those that the `varied` parameters have a value for.
+    has_delay
+        Whether its response states a `total_delay`, by which the search breaks ties.
     """
 
     name: str
@@ -60,6 +62,7 @@ class ModelInfo:
     varied: tuple[str, ...] = ()
     uses_range: bool = False
     conditions: tuple[str, ...] = ()
+    has_delay: bool = False
 
     @property
     def free_parameters(self) -> int:

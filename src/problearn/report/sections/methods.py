@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from problearn.data.dataset import PAIRED_WITH_PREVIOUS, Dataset
+from problearn.fitting.optimizers.local import DELAY_COST, NEAR_TIE
 from problearn.report.findings import range_users
 from problearn.report.labels import listed
 from problearn.report.page import Section, Table
 from problearn.report.sections import methods_statistics
 from problearn.report.sections.by_dataset import DatasetView
-from problearn.runs.results import Run
+from problearn.runs.results import ModelInfo, Run
 from problearn.text import counted
 
 _PUBLISHED = (
@@ -42,9 +43,7 @@ _RESPONSES = {
         "odds, with a lag. The subject kept the previous rating, or moved with a probability that "
         "depended on its gap from the aim and on whether the previous rating had moved. A move "
         "landed on a step of the scale, with logistic noise around a point that depended on the "
-        "gap and on the aim's last change, or anywhere in a lapse. Among maxima of the likelihood "
-        "within 7 nats of the highest, the search favoured the one whose ratings trailed or led "
-        "the belief least, at 2 nats for each trial."
+        "gap and on the aim's last change, or anywhere in a lapse."
     ),
     "normal": (
         "In the normal response, ratings fell on the steps of the scale with independent Gaussian "
@@ -139,10 +138,14 @@ def _models(run: Run) -> Iterator[str]:
             yield f"In {model.name}, {listed(model.varied)} took a value for each condition."
 
 
+def _with_responses(run: Run) -> list[ModelInfo]:
+    names = run.datasets if "likelihood" in run.scored_by else ()
+    return [model for name in names for model in run.fits("likelihood", name).models.values()]
+
+
 def _scores(run: Run) -> Iterator[str]:
     if "likelihood" in run.scored_by:
-        fitted = (run.fits("likelihood", name).models.values() for name in run.datasets)
-        responses = list(dict.fromkeys(model.response for models in fitted for model in models))
+        responses = list(dict.fromkeys(model.response for model in _with_responses(run)))
         yield (
             "To identify the learner, each model was fitted to each subject by maximum likelihood "
             f"together with a response model ({listed(responses)}), which gave the probability of "
@@ -163,6 +166,12 @@ def _fitting(run: Run) -> Iterator[str]:
     yield from _scores(run)
     if any(model.free_parameters for model in run.all_models.values()):
         yield f"The search used {_OPTIMIZERS[settings.optimizer]}."
+    if settings.optimizer != "powell" and any(each.has_delay for each in _with_responses(run)):
+        yield (
+            f"Among maxima of the likelihood within {NEAR_TIE / 2:g} nats of the highest, it "
+            "favoured the one whose responses trailed or led the belief least, at "
+            f"{DELAY_COST / 2:g} nats for each trial."
+        )
     folds = _FOLDS.get(settings.folds, f"over up to {settings.folds} folds a subject")
     yield f"Models were cross-validated within subjects, {folds}."
     if blocked := sum(_subjects_in_blocks(run, name) for name in run.datasets):

@@ -94,7 +94,7 @@ def _in_words(overrides: Mapping[str, str]) -> str:
 
 def model_info(name: str, model_record: Mapping[str, Any]) -> ModelInfo:
     learner, *stages = model_record["parts"]
-    variation = variation_of(model_record)
+    variation, response = variation_of(model_record), model_record.get("response") or {}
     return ModelInfo(
         name,
         learner,
@@ -105,7 +105,8 @@ def model_info(name: str, model_record: Mapping[str, Any]) -> ModelInfo:
         model_record["tracks_volatility"],
         _parameters(model_record),
         _in_words(model_record["overrides"]),
-        response=(model_record.get("response") or {}).get("name", ""),
+        response=response.get("name", ""),
+        has_delay=bool(response.get("delay")),
         response_parameters=tuple(model_record.get("hand", ())),
         varied=variation.varied,
         conditions=variation.conditions,
