@@ -39,7 +39,7 @@ def _design(
     cues: Annotated[
         int | None, options.text("N", "Cues to interleave, each with its own probability.")
     ] = None,
-) -> Callable[..., problearn.Design | None]:
+) -> Callable[..., "problearn.Design | None"]:  # noqa: UP037
     ends = (
         options.two_numbers("--probability-range", probability_range) if probability_range else ()
     )

@@ -12,7 +12,10 @@ from typer.core import TyperCommand
 
 @dataclass(frozen=True)
 class Group:
-    """As a command's annotation: take this function's options, and receive what it returns."""
+    """As a command's annotation: take this function's options, and receive what it returns.
+
+    Its annotations are evaluated at start-up, so one that would import NumPy has to be quoted.
+    """
 
     build: Callable[..., Any]
     heading: str

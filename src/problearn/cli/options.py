@@ -130,7 +130,7 @@ def _overrides(
         list[str] | None,
         text("[MODEL.]NAME=VALUE", "Change a model's setting; repeatable.", "--set"),
     ] = None,
-) -> problearn.Overrides:
+) -> "problearn.Overrides":  # noqa: UP037
     return problearn.Overrides(
         assignments("--fix", fix, number),
         assignments("--bounds", bounds, two_numbers, commas=False),

@@ -66,7 +66,7 @@ def _table(
         bool, Option("--allow-gaps", help="Accept jumps in the trial numbers.")
     ] = False,
     sheet: Annotated[str | None, text("NAME", "The sheet, or R or MATLAB table, to read.")] = None,
-) -> problearn.TableOptions:
+) -> "problearn.TableOptions":  # noqa: UP037
     return problearn.TableOptions(
         columns=assignments("--columns", columns, as_typed),
         where=where or (),
